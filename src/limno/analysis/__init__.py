@@ -1,0 +1,1 @@
+"""`limno.profile()` and its result."""

@@ -1,0 +1,64 @@
+"""The one error family. Each surface translates it once; every message names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LimnoError(Exception):
+    """Work that was asked for properly could not be done."""
+
+    code = "INTERNAL_ERROR"
+    http_status = 500
+    exit_code = 1
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field  # the setting at fault, so that a form can point at it
+
+
+class InvalidInput(LimnoError):
+    """A setting, an expression or a file is not usable as given."""
+
+    code = "INVALID_PARAMETER_VALUE"
+    http_status = 400
+    exit_code = 2
+
+
+class InvalidState(InvalidInput):
+    """The request is well formed, but not possible for the object as it is now."""
+
+    code = "INVALID_STATE"
+
+
+class NotFound(InvalidInput):
+    code = "RESOURCE_DOES_NOT_EXIST"
+    http_status = 404
+
+
+class AlreadyExists(InvalidInput):
+    code = "RESOURCE_ALREADY_EXISTS"
+    http_status = 409
+
+
+class Unauthenticated(LimnoError):
+    code = "UNAUTHENTICATED"
+    http_status = 401
+
+
+class PermissionDenied(LimnoError):
+    code = "PERMISSION_DENIED"
+    http_status = 403
+
+
+class LimitExceeded(InvalidInput):
+    """Input is past a stated limit of size, nesting or time."""
+
+
+def suggest(name: str, known: Iterable[str], noun: str = "Choices") -> str:
+    """Return a sentence that offers the nearest of `known`, or else lists the first few."""
+    spellings = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(name.casefold(), spellings, n=1):
+        return f"Did you mean {spellings[nearest[0]]!r}?"
+    choices = list(spellings.values())
+    more = f" and {len(choices) - 20} more" if len(choices) > 20 else ""
+    return f"{noun}: {', '.join(choices[:20]) or 'none'}{more}."

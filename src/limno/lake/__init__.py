@@ -1,0 +1,1 @@
+"""Tables in and out: Delta, Parquet, CSV and data frames to Arrow, and Arrow to Delta."""

@@ -1,0 +1,1 @@
+"""Plan tasks, run them, and assemble and publish the two metric tables."""

@@ -1,0 +1,1 @@
+"""The one internal model: plain, validated values that every other package speaks."""

@@ -1,0 +1,1 @@
+"""Distributions and the metrics declared on them: arrays in, numbers out, no I/O."""
