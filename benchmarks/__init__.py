@@ -1,0 +1,1 @@
+"""Benchmarks: whole processes, timed as ratios within one run. See docs/speed.md."""
