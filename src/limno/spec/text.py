@@ -1,0 +1,56 @@
+"""Values as text that stays text: in JSON, in a spreadsheet and on a terminal."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, TextIO
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?")
+
+
+def plain(value: Any) -> Any:
+    """Return what strict JSON can hold: ISO times, bytes in hex, and NaN and the infinities by Spark's names."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {as_text(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal):  # as text where a double would lose digits
+        return float(value) if Decimal(repr(float(value))) == value else f"{value:f}"
+    if isinstance(value, bytes):
+        return value.hex()
+    return plain(value.model_dump()) if hasattr(value, "model_dump") else str(value)
+
+
+def as_text(value: Any) -> str:
+    """Return a plain value as one cell: nothing for null, and JSON for anything but text."""
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that would steer a terminal."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def write_csv(stream: TextIO, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write plain values, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    writer = csv.writer(stream)
+    to_terminal = stream.isatty()
+    for row in [names, *rows] if names else ():
+        texts = [_defuse(as_text(value)) for value in row]
+        writer.writerow(map(printable, texts) if to_terminal else texts)
+
+
+def _defuse(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

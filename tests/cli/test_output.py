@@ -1,0 +1,38 @@
+import csv
+import io
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from limno.cli.output import Format, say, show, show_one
+
+
+def test_json_is_strict_and_exact(capsys):
+    row = {"at": datetime(2025, 3, 1, tzinfo=UTC), "x": [float("nan"), float("-inf")], "price": Decimal("0.10")}
+    show([row | {"big": Decimal("12345678901234567890.01")}], Format.JSON, ["at"])
+    assert json.loads(capsys.readouterr().out) == [
+        {"at": "2025-03-01T00:00:00+00:00", "x": ["NaN", "-Infinity"], "price": 0.1, "big": "12345678901234567890.01"}
+    ]
+
+
+def test_csv_holds_no_formula(capsys):
+    show([{"=a": "=1+1", "b": -2, "c": "-2.5", "d": " @x", "e": None, "f": {"k": "a,\nb"}}], Format.CSV)
+    assert list(csv.reader(io.StringIO(capsys.readouterr().out))) == [
+        ["'=a", "b", "c", "d", "e", "f"],
+        ["'=1+1", "-2", "-2.5", "' @x", "", '{"k": "a,\\nb"}'],
+    ]
+
+
+def test_escapes_and_markup_stay_text(capsys):
+    hostile = "\x1b[31m[bold]red[/]"
+    show([{hostile: hostile}], Format.TABLE)
+    show_one({"name": {"inner": hostile}}, Format.TABLE)
+    say(hostile)
+    out, err = capsys.readouterr()
+    assert "\x1b" not in out + err
+    assert (out + err).count("\\x1b[31m[bold]red[/]") == 4
+
+
+def test_columns_line_up(capsys):
+    show([{"city": "東京", "n": 5, "hidden": 1}, {"city": "Paris", "n": 120}], Format.TABLE, ["city", "n"])
+    assert capsys.readouterr().out.splitlines() == ["city     n", "-----  ---", "東京     5", "Paris  120"]
