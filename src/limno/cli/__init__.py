@@ -10,6 +10,7 @@ import typer
 
 from limno.cli import commands
 from limno.errors import LimnoError
+from limno.spec.startup import keep_pandas_out
 
 
 def _show_version(wanted: bool) -> None:
@@ -52,3 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, LimnoError) else 1)
+
+
+def run() -> None:
+    """The console script: `main`, in a process that is ours alone."""
+    keep_pandas_out()
+    main()
