@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+ColumnPath = str | tuple[str, ...]  # a top-level column, or the names that lead to a field of a struct
+
 
 @dataclass(frozen=True)
 class Location:
@@ -40,8 +42,8 @@ class Fragment(Protocol):
         With `dictionaries`, a top-level text column may come as dictionary<int32, string> where that is cheaper.
         """
 
-    def bounds(self, column: str) -> Bounds | None:
-        """Return what statistics say of a top-level column, without reading it."""
+    def bounds(self, column: ColumnPath) -> Bounds | None:
+        """Return what statistics say of a column, without reading it."""
 
 
 @dataclass(frozen=True)

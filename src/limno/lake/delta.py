@@ -1,0 +1,140 @@
+"""A version of a Delta table as a source: deltalake replays the log, and each live file becomes fragments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
+
+from limno.errors import InvalidInput
+from limno.lake import log, storage
+from limno.lake.arrays import from_texts
+from limno.lake.conform import physical_name
+from limno.lake.deletion_vectors import DeletionVector, file_identity
+from limno.lake.footers import Layout
+from limno.lake.fragments import FileFragment
+from limno.lake.metadata import TableMetadata
+from limno.lake.source import Location, Source
+from limno.lake.statistics import FileStatistics, SnapshotStatistics
+from limno.lake.types import TIMESTAMP
+
+_READER_FEATURES = {
+    "columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint",
+    "vacuumProtocolCheck", "variantShredding", "variantShredding-preview", "variantType", "variantType-preview",
+}  # fmt: skip
+_CATALOG_MANAGED = re.compile(r"catalog[- ]?(managed|owned)", re.IGNORECASE)
+
+
+def open_delta(location: Location, version: int | None = None) -> Source:
+    """Return a version of a table, by default the latest. Its fragments are FileFragments."""
+    location = storage.locate(location)
+    table = load(location, version)
+    metadata = _metadata_of(table)
+    with _replaying(location, version):
+        actions = pa.table(table.get_add_actions()).combine_chunks()
+    layout = Layout(metadata.schema, metadata.mapped)
+    fragments = [
+        part
+        for batch in actions.to_batches()
+        for file in _files(location, batch, layout, metadata)
+        for part in file.split()
+    ]
+    fragments.sort(key=lambda fragment: fragment.identity)
+    return Source(location.uri, metadata.schema, fragments, location, metadata.id, table.version())
+
+
+def open_changes(location: Location, metadata: TableMetadata, files: Iterable[log.FileChange]) -> Source:
+    """Return the rows of files that commits added or removed, less those that their deletion vectors delete."""
+    location, layout, fragments = storage.locate(location), Layout(metadata.schema, metadata.mapped), []
+    for change in files:
+        file, vector = storage.logged_file(location, change.action["path"]), change.action.get("deletionVector")
+        rows = layout.footer(file).metadata.num_rows - change.deleted_rows if change.rows is None else change.rows
+        partition = {name: _partition_value(change, metadata.stored.field(name)) for name in metadata.partition_columns}
+        size, deletions = change.action.get("size") or 0, vector and DeletionVector(location, vector)
+        fragments += FileFragment(layout, file, change.identity, rows, size, partition, None, deletions).split()
+    return Source(location.uri, metadata.schema, fragments, location, metadata.id)
+
+
+def _partition_value(change: log.FileChange, field: pa.Field) -> pa.Array:
+    text = change.partition_values.get(physical_name(field)) or None
+    has_no_zone = field.type == TIMESTAMP and text and not text.endswith("Z")
+    return from_texts([f"{text}Z" if has_no_zone else text]).cast(field.type)
+
+
+def table_metadata(location: Location, version: int | None = None) -> TableMetadata:
+    """Return a table's id, schema and properties, without listing its files."""
+    return _metadata_of(load(storage.locate(location), version))
+
+
+def load(location: Location, version: int | None = None) -> DeltaTable:
+    """Return deltalake's handle on a table, having checked that Limno can read the table rightly."""
+    log.latest_version(location)  # says plainly that there is no table, where deltalake might make the folder
+    with _replaying(location, version):
+        table = DeltaTable(storage.table_uri(location), version, dict(location.options))
+        protocol = table.protocol()
+    unknown = sorted(set(protocol.reader_features or ()) - _READER_FEATURES)
+    if protocol.min_reader_version > 3:
+        unknown.append(f"reader version {protocol.min_reader_version}")
+    if unknown:
+        raise _refusal(location, ", ".join(unknown))
+    return table
+
+
+def _refusal(location: Location, features: str) -> InvalidInput:
+    if _CATALOG_MANAGED.search(features):
+        return InvalidInput(
+            f"{location.uri} is catalog-managed (the Delta feature catalogManaged): its newest commits are known only"
+            " to its catalog, so it cannot be read by path. Use a copy of it."
+        )
+    return InvalidInput(
+        f"{location.uri} needs a Delta reader feature that Limno does not know: {features}."
+        " Upgrade Limno, or drop the feature from the table."
+    )
+
+
+@contextmanager
+def _replaying(location: Location, version: int | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # deltalake raises plain Exception, OSError and ValueError as well as its own
+        if _CATALOG_MANAGED.search(str(error).replace(location.uri, "")):
+            raise _refusal(location, "catalogManaged") from None
+        if version is not None and isinstance(error, DeltaError):
+            earliest, latest = log.earliest_version(location), log.latest_version(location)
+            if version > latest:
+                raise InvalidInput(f"{location.uri} has no version {version}. Its latest is {latest}.") from None
+            if earliest > 0:
+                raise log.LogCleanedUp(location, version) from None
+        raise InvalidInput(f"The Delta log of {location.uri} cannot be read: {storage.first_line(error)}") from error
+
+
+def _metadata_of(table: DeltaTable) -> TableMetadata:
+    metadata = table.metadata()
+    return TableMetadata(str(metadata.id), table.schema().to_json(), metadata.partition_columns, metadata.configuration)
+
+
+def _files(table: Location, actions: pa.RecordBatch, layout: Layout, metadata: TableMetadata) -> Iterator[FileFragment]:
+    def listed(name: str) -> list[Any]:
+        return list(actions[name].to_pylist()) if name in actions.schema.names else [None] * actions.num_rows
+
+    statistics = SnapshotStatistics(actions, metadata.stored)
+    partitions = {}
+    if metadata.partition_columns:
+        partitions = dict(zip(actions["partition"].type.names, actions["partition"].flatten(), strict=True))
+    details = zip(*map(listed, ("path", "size_bytes", "num_records", "deletion_vector")), strict=True)
+    for index, (path, size, rows, vector) in enumerate(details):
+        file = storage.logged_file(table, path)
+        yield FileFragment(
+            layout,
+            file,
+            file_identity(path, vector),
+            (layout.footer(file).metadata.num_rows if rows is None else rows)
+            - (vector["cardinality"] if vector else 0),
+            size,
+            {name: pa.concat_arrays([values.slice(index, 1)]) for name, values in partitions.items()},
+            None if rows is None else FileStatistics(statistics, index),
+            vector and DeletionVector(table, vector),
+        )

@@ -1,0 +1,189 @@
+"""A Delta table's commits, read straight from the log's JSON."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from limno.errors import InvalidInput, InvalidState, NotFound
+from limno.lake import storage
+from limno.lake.conform import physical_name
+from limno.lake.deletion_vectors import file_identity
+from limno.lake.metadata import TableMetadata
+from limno.lake.source import Bounds, Location
+from limno.lake.statistics import safe_bounds
+
+LOG_FOLDER = "_delta_log"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class LogCleanedUp(InvalidState):
+    """A commit that is needed has been removed from the log."""
+
+    def __init__(self, location: Location, version: int) -> None:
+        super().__init__(f"Version {version} of {location.uri} is no longer in its Delta log, which was cleaned up.")
+        self.location, self.version = location, version
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LogCleanedUp, (Location(self.location.uri), self.version)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A file that a commit added or removed. Removals often have no statistics."""
+
+    action: Mapping[str, Any]
+
+    @property
+    def identity(self) -> str:
+        return file_identity(self.action["path"], self.action.get("deletionVector"))
+
+    @property
+    def path(self) -> str:
+        return file_identity(self.action["path"], None)
+
+    @property
+    def data_change(self) -> bool:
+        return bool(self.action.get("dataChange", True))
+
+    @property
+    def partition_values(self) -> Mapping[str, str | None]:
+        return self.action.get("partitionValues") or {}
+
+    @property
+    def deleted_rows(self) -> int:
+        return int((self.action.get("deletionVector") or {}).get("cardinality", 0))
+
+    @cached_property
+    def statistics(self) -> Mapping[str, Any]:
+        """numRecords, minValues, maxValues and nullCount, by physical name, or as many of them as were logged."""
+        try:
+            return json.loads(self.action.get("stats") or "{}", parse_float=Decimal) or {}
+        except ValueError:  # statistics are optional, so unreadable ones are as good as none
+            return {}
+
+    @property
+    def rows(self) -> int | None:
+        """The rows that are not deleted, where the log says."""
+        records = self.statistics.get("numRecords")
+        return None if records is None else int(records) - self.deleted_rows
+
+    def nulls(self, column: str, metadata: TableMetadata) -> int | None:
+        """Return the number of nulls in a top-level column, where the log says it exactly."""
+        name = physical_name(metadata.stored.field(column))
+        if column in metadata.partition_columns:
+            return 0 if self.partition_values.get(name) else self.rows if name in self.partition_values else None
+        count = (self.statistics.get("nullCount") or {}).get(name)
+        if not isinstance(count, int):
+            return None
+        if count and self.deleted_rows:  # the count may be from before the deletion
+            return self.rows if count == self.statistics.get("numRecords") else None
+        return count
+
+    def bounds(self, column: str, metadata: TableMetadata) -> Bounds | None:
+        """Return the range of a top-level column, as `Fragment.bounds` does."""
+        field = metadata.stored.field(column)
+        name = physical_name(field)
+        if column in metadata.partition_columns:
+            value = _typed(self.partition_values.get(name) or None, field.type)
+            return None if value is None else Bounds(value, value, 0)
+        low, high = ((self.statistics.get(part) or {}).get(name) for part in ("minValues", "maxValues"))
+        return safe_bounds(field.type, _typed(low, field.type), _typed(high, field.type), self.nulls(column, metadata))
+
+
+def _typed(value: Any, dtype: pa.DataType) -> Any:
+    """Return a value from the log as its column's Python type, or None if it cannot be had."""
+    if value is None or dtype == pa.string():
+        return value if isinstance(value, str) else None
+    try:
+        if pa.types.is_timestamp(dtype):
+            time = datetime.fromisoformat(value)
+            time = time.astimezone(UTC) if time.tzinfo else time
+            return time.replace(tzinfo=UTC if dtype.tz else None)
+        if pa.types.is_date32(dtype):
+            return date.fromisoformat(value)
+        if pa.types.is_boolean(dtype):
+            return str(value).lower() == "true"
+        return int(value) if pa.types.is_integer(dtype) else Decimal(value) if pa.types.is_decimal(dtype) else None
+    except (ValueError, TypeError, ArithmeticError):
+        return None
+
+
+@dataclass(frozen=True)
+class Commit:
+    version: int
+    time: datetime
+    info: Mapping[str, Any]  # the commitInfo action, or empty
+    metadata: TableMetadata | None  # where this commit set the schema or properties
+    added: list[FileChange]
+    removed: list[FileChange]
+
+    @property
+    def operation(self) -> str | None:
+        return self.info.get("operation")
+
+    @property
+    def changes_data(self) -> bool:
+        return any(file.data_change for files in (self.added, self.removed) for file in files)
+
+
+def is_delta(location: Location) -> bool:
+    return bool(storage.names_in(storage.child(location, LOG_FOLDER)))
+
+
+def latest_version(location: Location) -> int:
+    """Return the table's newest version, from one listing of its log."""
+    names = storage.names_in(storage.child(location, LOG_FOLDER))
+    for name in sorted(names, reverse=True):
+        if name[:20].isdigit() and (name[20:] == ".json" or name.startswith(".checkpoint.", 20)):
+            return int(name[:20])
+    raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.")
+
+
+def earliest_version(location: Location) -> int:
+    """Return the first version from which every commit is still in the log."""
+    version = latest_version(location)
+    names = set(storage.names_in(storage.child(location, LOG_FOLDER)))
+    while f"{version:020d}.json" in names:
+        version -= 1
+    return version + 1
+
+
+def commits(location: Location, after: int = -1, until: int | None = None) -> Iterator[Commit]:
+    """Yield the commits with `after` < version <= `until`, oldest first. Raise LogCleanedUp at one that is gone."""
+    for version in range(after + 1, (latest_version(location) if until is None else until) + 1):
+        file = storage.child(location, f"{LOG_FOLDER}/{version:020d}.json")
+        try:
+            content = storage.read_bytes(file)
+        except NotFound:
+            if version > latest_version(location):
+                return
+            raise LogCleanedUp(location, version) from None
+        try:
+            commit = _parse(version, content, file)
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+            raise InvalidInput(f"{file.uri} is damaged: it is not a Delta commit.") from None
+        yield commit
+
+
+def _parse(version: int, content: bytes, file: Location) -> Commit:
+    info: Mapping[str, Any] = {}
+    metadata, added, removed = None, [], []
+    for action in json.loads(b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())):
+        if found := action.get("add"):
+            added.append(FileChange(found))
+        elif found := action.get("remove"):
+            removed.append(FileChange(found))
+        elif found := action.get("commitInfo"):
+            info = found
+        elif found := action.get("metaData"):
+            metadata = TableMetadata.from_action(found)
+    milliseconds = info.get("inCommitTimestamp", info.get("timestamp"))
+    if not isinstance(milliseconds, int):
+        milliseconds = storage.info(file).mtime_ns // 1_000_000
+    return Commit(version, _EPOCH + timedelta(milliseconds=milliseconds), info, metadata, added, removed)

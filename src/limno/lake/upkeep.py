@@ -1,0 +1,55 @@
+"""Keeping a table that Limno writes small and quick to open. Never use it on a table that is only monitored."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from limno.lake import delta, log, storage
+from limno.lake.source import Location
+from limno.lake.writing import WrittenFile, writing_to
+
+_CHECKPOINT_INTERVAL = 20  # commits
+_OUR_FILE = re.compile(r"[\w-]+-[0-9a-f]{32}\.zstd\.parquet(#\d+)?")
+
+
+def discard(location: Location, files: Iterable[WrittenFile]) -> None:
+    """Delete files that were written but will not be committed."""
+    _delete(storage.locate(location), [file.path for file in files])
+
+
+def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime | None = None) -> int:
+    """Delete the data files and commits that no version current within `keep` needs, and return how many data files.
+
+    Files that a killed writer left go too, once they are older than `keep`. So `keep` must outlast both the longest
+    query and any writer that is still at work on this table.
+    """
+    location, cutoff = storage.locate(location), (now or datetime.now(UTC)) - keep
+    table = delta.load(location)
+    version = oldest = table.version()
+    with writing_to(location):
+        needed = set(table.get_add_actions().column("path").to_pylist())
+    with suppress(log.LogCleanedUp):
+        while oldest > 0 and (commit := next(log.commits(location, oldest - 1, oldest))).time > cutoff:
+            needed.update(file.path for file in commit.removed)
+            oldest -= 1
+    unneeded = [name for name in storage.names_in(location) if name not in needed and _OUR_FILE.fullmatch(name)]
+    stale = [name for name in unneeded if (storage.info(storage.child(location, name)).mtime or cutoff) <= cutoff]
+    _delete(location, stale)
+
+    folder = storage.child(location, log.LOG_FOLDER)
+    entries = {name: int(name[:20]) for name in storage.names_in(folder) if name[:20].isdigit()}
+    checkpoints = [number for name, number in entries.items() if name.endswith(".checkpoint.parquet")]
+    if version - max(checkpoints, default=0) >= _CHECKPOINT_INTERVAL:
+        with writing_to(location):
+            table.create_checkpoint()
+    start = max((number for number in checkpoints if number <= oldest), default=0)
+    _delete(folder, sorted(name for name, number in entries.items() if number < start))
+    return len(stale)
+
+
+def _delete(folder: Location, names: list[str]) -> None:
+    for name in names:
+        store, path = storage.filesystem(storage.child(folder, name))
+        with writing_to(folder), suppress(FileNotFoundError):
+            store.delete_file(path)
