@@ -43,7 +43,11 @@ def _open_file(file: Location, entry: fs.FileInfo, options: CsvOptions) -> Sourc
         start = stream.read(4)
     if start == b"PAR1" or file.uri.lower().endswith(parquet.SUFFIXES):
         return parquet.open_parquet_file(file, entry.size)
-    raise InvalidInput(f"{file.uri} is not a Parquet file.")
+    if start == b"PK\x03\x04":
+        raise InvalidInput(f"{file.uri} is a workbook or a zip archive. Save the table as CSV or Parquet.", "source")
+    from limno.lake.csv.reading import open_csv
+
+    return open_csv(file, options)
 
 
 def _nearest(missing: Location) -> str:
