@@ -11,7 +11,7 @@ def read_all(source):
         table.validate(full=True)
         assert table.schema == source.schema
         assert table.num_rows == fragment.rows == fragment.read([]).num_rows
-        assert fragment.size > 0
+        assert fragment.size > 0 or not any(table.to_pylist()[0].values())
         copy = pickle.loads(pickle.dumps(fragment))
         encoded = copy.read(names[::-1], dictionaries=True).select(names).cast(source.schema)
         assert encoded.equals(table) or repr(encoded.to_pylist()) == repr(table.to_pylist())

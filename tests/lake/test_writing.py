@@ -56,6 +56,7 @@ def test_readers_skip_files_by_window_and_key(place, tmp_path):
     second, _ = append(place, metrics(2))
     chunks = pq.read_metadata(f"{place.uri}/{second.path}").row_group(0)
     assert [chunks.column(index).is_stats_set for index in range(3)] == [True, True, False]
+    assert [chunks.column(index).compression for index in range(3)] == ["ZSTD", "ZSTD", "SNAPPY"]
     starts = {part.identity: part.bounds(("window", "start")) for part in open_delta(place).fragments}
     assert (starts[first.path].low.day, starts[second.path].high.day) == (1, 2)
     next(tmp_path.rglob(first.path)).unlink()

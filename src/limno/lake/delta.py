@@ -34,7 +34,7 @@ def open_delta(location: Location, version: int | None = None) -> Source:
     table = load(location, version)
     metadata = _metadata_of(table)
     with _replaying(location, version):
-        actions = pa.table(table.get_add_actions()).combine_chunks()
+        actions = pa.RecordBatchReader.from_stream(table.get_add_actions()).read_all().combine_chunks()
     layout = Layout(metadata.schema, metadata.mapped)
     fragments = [
         part
@@ -100,6 +100,8 @@ def _replaying(location: Location, version: int | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # deltalake raises plain Exception, OSError and ValueError as well as its own
+        if unsupported := re.search(r"Feature '(.+?)' is not supported", str(error)):
+            raise _refusal(location, unsupported[1]) from None
         if _CATALOG_MANAGED.search(str(error).replace(location.uri, "")):
             raise _refusal(location, "catalogManaged") from None
         if version is not None and isinstance(error, DeltaError):

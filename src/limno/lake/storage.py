@@ -38,7 +38,12 @@ def filesystem(location: Location) -> tuple[fs.FileSystem, str]:
         return _DISK, _disk_path(location.uri).rstrip("/")
     scheme, _, rest = location.uri.partition("://")
     bucket, _, path = rest.partition("/")
-    return _object_store(f"{scheme}://{bucket}", tuple(sorted(location.options.items()))), unquote(path).rstrip("/")
+    try:
+        store = _object_store(f"{scheme}://{bucket}", tuple(sorted(location.options.items())))
+    except Exception as error:  # deltalake raises plain Exception as well as its own
+        reason = first_line(error).partition(" Known schemes")[0]
+        raise InvalidInput(f"{location.uri} is not storage that can be opened: {reason}") from error
+    return store, unquote(path).rstrip("/")
 
 
 @lru_cache(maxsize=64)

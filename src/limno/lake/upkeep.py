@@ -10,7 +10,7 @@ from limno.lake.source import Location
 from limno.lake.writing import WrittenFile, writing_to
 
 _CHECKPOINT_INTERVAL = 20  # commits
-_OUR_FILE = re.compile(r"[\w-]+-[0-9a-f]{32}\.zstd\.parquet(#\d+)?")
+_OUR_FILE = re.compile(r"[\w-]+-[0-9a-f]{32}\.parquet(#\d+)?")
 
 
 def discard(location: Location, files: Iterable[WrittenFile]) -> None:

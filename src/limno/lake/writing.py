@@ -43,9 +43,10 @@ def write_file(location: Location, table: pa.Table, *, prefix: str = "part") -> 
     `prefix` starts the file's name, and is of letters, digits, `-` and `_`.
     """
     location = storage.locate(location)
-    name = f"{prefix}-{uuid.uuid4().hex}.zstd.parquet"
+    name = f"{prefix}-{uuid.uuid4().hex}.parquet"
     store, path = storage.filesystem(storage.child(location, name))
     keys = [(names, values) for names, values in _leaves(table.column_names, table.columns) if _is_key(values.type)]
+    codecs = dict(pair for field in table.schema for pair in _codecs(field.name, field.type))
     with writing_to(location):
         if storage.is_local(location):
             store.create_dir(location.uri)
@@ -53,14 +54,27 @@ def write_file(location: Location, table: pa.Table, *, prefix: str = "part") -> 
             pq.write_table(
                 table,
                 stream,
-                compression="zstd",
-                compression_level=1,
+                compression=codecs,
+                compression_level={column: 1 for column, codec in codecs.items() if codec == "zstd"},
                 use_dictionary=[".".join(names) for names, values in keys if values.type == pa.string()],
                 write_statistics=[".".join(names) for names, _ in keys],
                 store_schema=False,
             )
             size = stream.tell()
     return WrittenFile(name, size, table.num_rows, _statistics(table.num_rows, keys))
+
+
+def _codecs(path: str, dtype: pa.DataType) -> Iterator[tuple[str, str]]:
+    """Yield each Parquet column's codec. Quantile arrays are most of the bytes, and Snappy halves their time."""
+    if pa.types.is_struct(dtype):
+        for field in dtype:
+            yield from _codecs(f"{path}.{field.name}", field.type)
+    elif pa.types.is_map(dtype):
+        yield from _codecs(f"{path}.key_value", pa.struct({"key": dtype.key_type, "value": dtype.item_type}))
+    elif pa.types.is_list(dtype):
+        yield from _codecs(f"{path}.list.element", dtype.value_type)
+    else:
+        yield path, "snappy" if dtype == pa.float64() and path.endswith(".list.element") else "zstd"
 
 
 def _leaves(
