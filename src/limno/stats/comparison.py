@@ -1,0 +1,108 @@
+"""Pairs of distributions, and the distances between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from limno.stats import significance, text
+from limno.stats.arrays import scratch
+from limno.stats.distributions import Distributions
+from limno.stats.kernels import Floats, Ints, category_drift, numeric_drift
+from limno.stats.kernels.numeric_drift import Side
+from limno.stats.thinning import REST
+
+_NO_SUMS = np.empty(0)
+
+
+class CategoryDistances(NamedTuple):
+    chi_squared: Floats
+    degrees_of_freedom: Floats
+    total_variation: Floats
+    l_infinity: Floats
+    jensen_shannon: Floats
+
+
+def side_of(distributions: Distributions, groups: Ints) -> Side:
+    """For the kernels that read no sums."""
+    starts, ends = distributions.starts[groups], distributions.ends[groups]
+    return Side(distributions.keys, distributions.upto, starts, ends, starts, _NO_SUMS)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Group `groups[i]` of `current` beside group `other_groups[i]` of `other`. Undefined results are NaN."""
+
+    current: Distributions
+    other: Distributions
+    groups: Ints
+    other_groups: Ints
+
+    @cached_property
+    def _numbers(self) -> tuple[tuple[Distributions, Ints], tuple[Distributions, Ints]]:
+        if self.current.encoding.is_float == self.other.encoding.is_float:
+            return (self.current, self.groups), (self.other, self.other_groups)
+        return (self.current.as_floats(), self.groups), (self.other.as_floats(), self.other_groups)
+
+    def ks_test(self) -> Floats:
+        statistic = self.gap_and_area[0]
+        n, m = self.current.ordered.counts[self.groups], self.other.ordered.counts[self.other_groups]
+        return np.array([statistic, significance.ks_pvalue(statistic, n, m)])
+
+    def chi_squared_test(self) -> Floats:
+        statistic, degrees_of_freedom = self.categories[:2]
+        return np.array([statistic, significance.chi_squared_pvalue(statistic, degrees_of_freedom)])
+
+    @cached_property
+    def gap_and_area(self) -> tuple[Floats, Floats]:
+        """The Kolmogorov-Smirnov statistic and the Wasserstein distance."""
+        a, b = (
+            side_of(whole.finite, groups)._replace(
+                origins=whole.moments.origins[groups], partial_sums=whole.moments.partial_sums
+            )
+            for whole, groups in self._numbers
+        )
+        gaps, areas = self._compare_cdfs(a, b, may_skip=True)
+        has_infinities = np.logical_or(
+            *((whole.ordered.counts != whole.finite.counts)[groups] for whole, groups in self._numbers)
+        )
+        if has_infinities.any():
+            a, b = (side_of(whole.ordered, groups[has_infinities]) for whole, groups in self._numbers)
+            gaps[has_infinities] = self._compare_cdfs(a, b, may_skip=False)[0]
+        return gaps, areas
+
+    def _compare_cdfs(self, a: Side, b: Side, *, may_skip: bool) -> tuple[Floats, Floats]:
+        gaps, areas = np.empty((2, len(a.starts)))
+        is_float, stack = self._numbers[0][0].encoding.is_float, np.empty(numeric_drift.STACK, np.int64)
+        numeric_drift.compare_cdfs(a, b, is_float, may_skip, stack, gaps, areas)
+        return gaps, areas
+
+    def stability_index(self) -> Floats:
+        indices = np.empty(len(self.groups))
+        a, b = (side_of(whole.ordered, groups) for whole, groups in self._numbers)
+        numeric_drift.compare_deciles(a, b, indices)
+        return indices
+
+    @cached_property
+    def categories(self) -> CategoryDistances:
+        a, b = side_of(self.current, self.groups), side_of(self.other, self.other_groups)
+        labels, other_labels = self.current.encoding.labels, self.other.encoding.labels
+        rest_key = len(other_labels) - 1 if other_labels and other_labels[-1].as_py() == REST else -1
+        if labels is None or other_labels is None:
+            is_countable = np.maximum(a.ends - a.starts, b.ends - b.starts) <= category_drift.MOST_CATEGORIES
+            a = a._replace(ends=np.where(is_countable, a.ends, a.starts))
+        elif labels is not other_labels and not labels.equals(other_labels) and len(labels) and len(other_labels):
+            ranks, other_ranks = text.rank([labels, other_labels])[1]
+            a, b = _with_keys(a, ranks), _with_keys(b, other_ranks)
+            rest_key = int(other_ranks[-1]) if rest_key >= 0 else -1
+        longest = int((a.ends - a.starts + b.ends - b.starts).max(initial=0)) + 1
+        joined, table = scratch(2 * longest, np.int64).reshape(-1, 2), np.empty((category_drift.ROOM, 2), np.int64)
+        top = np.empty((2, category_drift.MOST_CATEGORIES), np.int64)
+        results = np.full((len(CategoryDistances._fields), len(self.groups)), np.nan)
+        category_drift.compare_categories(a, b, rest_key, joined, top, table, results)
+        return CategoryDistances(*results)
+
+
+def _with_keys(side: Side, new_keys: Ints) -> Side:
+    return side._replace(keys=new_keys.take(side.keys, out=scratch(len(side.keys), np.int64), mode="clip"))

@@ -1,0 +1,170 @@
+"""The one summary that yields every statistic: each group's sorted distinct values, with their counts."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from limno.stats.arrays import offsets_of, scratch
+from limno.stats.kernels import Cells, Counts, Floats, Ints, describing, grouping, sorting
+from limno.stats.kernels.keys import INFINITY, MINUS_INFINITY, find_above
+from limno.stats.observations import Encoding, Observations
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which groups the rows of each cell count in.
+
+    A *cell* is a set of rows that agree on window, model and every slice. It is in one group of each *layer*, such as
+    "by region, all models", or in none, which `members` writes as the number of groups.
+    """
+
+    members: Cells  # cells × layers
+    cell_rows: Ints
+    group_count: int
+
+    @classmethod
+    def flat(cls, rows: Ints) -> "Layout":
+        """Each cell is its own group."""
+        return cls(np.arange(len(rows), dtype=np.uint32)[:, None], rows, len(rows))
+
+    def totals(self, by_cell: Ints) -> Ints:
+        """Add up by group, and last what is in no group."""
+        weights = np.repeat(by_cell, self.members.shape[1])
+        return np.bincount(self.members.ravel(), weights, self.group_count + 1).astype(np.int64)
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.totals(self.cell_rows)
+
+
+class Moments(NamedTuple):
+    origins: Ints
+    means: Floats
+    deviations: Floats
+    partial_sums: Floats
+
+
+@dataclass(frozen=True)
+class Distributions:
+    """One column's distribution in each of many groups, laid out as `limno.stats.kernels` describes."""
+
+    encoding: Encoding
+    keys: Ints
+    upto: Counts
+    starts: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, observations: Observations, layout: Layout) -> "Distributions":
+        keys, cells, weights, most_distinct = _in_order(observations, len(layout.members))
+        bounds = offsets_of(np.minimum(layout.rows, most_distinct) + 1)
+        size = int(bounds[-1]) + 1
+        to_keys, upto = scratch(size, np.int64), scratch(size, np.int32 if layout.rows.max() < 2**31 else np.int64)
+        to_keys[bounds], upto[bounds] = 0, 0
+        cursors = np.zeros((layout.group_count + 1, 4), np.int64)
+        cursors[:, 0] = bounds[:-1]
+        grouping.scatter(keys, cells, weights, layout.members, cursors, to_keys, upto)
+        return cls(observations.encoding, to_keys, upto, bounds[:-2] + 1, cursors[:-1, 0] + 1)
+
+    @classmethod
+    def from_entries(cls, encoding: Encoding, sizes: Ints, keys: Ints, upto: Counts) -> "Distributions":
+        """Take each group's keys and running counts, one group after another."""
+        bounds = offsets_of(sizes)
+        upto = upto.astype(np.int32 if upto.max(initial=0) < 2**31 else np.int64)
+        starts = bounds[:-1] + np.arange(1, len(bounds))
+        return cls(encoding, np.insert(keys, bounds, 0), np.insert(upto, bounds, 0), starts, starts + sizes)
+
+    def observations(self) -> Observations:
+        """Return every group's values and counts in order, with the group as the cell."""
+        size = int(self.distinct.sum())
+        keys, groups, weights = scratch(size, np.int64), scratch(size, np.uint32), scratch(size, np.int64)
+        grouping.list_entries(self.keys, self.upto, self.starts, self.ends, keys, groups, weights)
+        return Observations(self.encoding, keys, groups, weights)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return (self.upto[self.ends - 1] - self.upto[self.starts - 1]).astype(np.int64)
+
+    @property
+    def distinct(self) -> Ints:
+        return self.ends - self.starts
+
+    def above(self, key: int) -> Ints:
+        """Return each group's first slot with a higher key."""
+        slots = np.empty_like(self.starts)
+        find_above(self.keys, self.starts, self.ends, key, slots)
+        return slots
+
+    def between(self, lowest_key: int, highest_key: int) -> "Distributions":
+        starts, ends = self.above(lowest_key - 1), self.above(highest_key)
+        return Distributions(self.encoding, self.keys, self.upto, starts, ends)
+
+    @cached_property
+    def ordered(self) -> "Distributions":
+        """Without NaN."""
+        return self.between(MINUS_INFINITY, INFINITY) if self.encoding.is_float else replace(self)
+
+    @cached_property
+    def finite(self) -> "Distributions":
+        return self.between(MINUS_INFINITY + 1, INFINITY - 1) if self.encoding.is_float else replace(self)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of the finite values."""
+        groups, finite = len(self.starts), self.finite
+        partial_sums = scratch(len(self.keys) // describing.BLOCK + 1, np.float64)
+        moments = Moments(np.zeros(groups, np.int64), np.empty(groups), np.empty(groups), partial_sums)
+        describing.measure_moments(self.keys, self.upto, finite.starts, finite.ends, self.encoding.is_float, *moments)
+        return moments
+
+    def mean(self) -> Floats:
+        """Of values that are never negative: infinite where one is, and undefined where one is NaN."""
+        means = np.where(self.finite.counts < self.counts, np.inf, self.moments.means)
+        return np.where(self.ordered.counts < self.counts, np.nan, means)
+
+    def quantile_keys(self, permille: int) -> Ints:
+        """Return one quantile of each group; that of an empty group is arbitrary."""
+        slots = np.empty_like(self.starts)
+        describing.find_quantile(self.upto, self.ordered.starts, self.ordered.ends, permille, slots)
+        return self.keys[slots]
+
+    def as_floats(self) -> "Distributions":
+        if self.encoding.is_float:
+            return self
+        entries = self.observations()
+        floats = Observations.of(pa.chunked_array([self.encoding.numbers(entries.keys)]), entries.cells)
+        return Distributions.of(replace(floats, weights=entries.weights), Layout.flat(self.counts))
+
+
+_UNWEIGHTED = np.empty(0, np.int64)
+
+
+def _in_order(observations: Observations, cell_count: int) -> tuple[Ints, Cells, Ints, int]:
+    """Return keys in ascending order with their cells and weights, and a bound on how many are distinct."""
+    keys, cells, weights = observations.keys, observations.cells, observations.weights
+    count = len(keys)
+    if not count:
+        return keys, cells, _UNWEIGHTED, 0
+    if weights is None and not observations.encoding.is_float:
+        lowest = int(keys.min())
+        span = int(keys.max()) - lowest + 1
+        if span * cell_count <= 2 * count:
+            table = np.zeros(span * cell_count, np.uint32)
+            grouping.tally(keys, cells, lowest, cell_count, table)
+            room = min(count, len(table)) + 1
+            keys, cells, weights = scratch(room, np.int64), scratch(room, np.uint32), scratch(room, np.int64)
+            found = grouping.read_tally(table, lowest, cell_count, keys, cells, weights)
+            return keys[:found], cells[:found], weights[:found], span
+    tags = cells if weights is None else np.arange(count, dtype=np.uint32)
+    to_keys, to_tags = scratch(count, np.int64), scratch(count, np.uint32)
+    sorting.sort(
+        keys, tags, to_keys, to_tags, scratch(count, np.int64), scratch(count, np.uint32),
+        scratch(sorting.BUCKETS, np.uint32), scratch(sorting.pending_size(count), np.int64),
+    )  # fmt: skip
+    distinct = int(np.count_nonzero(to_keys[1:] != to_keys[:-1])) + 1
+    if weights is None:
+        return to_keys, to_tags, _UNWEIGHTED, distinct
+    return to_keys, cells.take(to_tags), weights.take(to_tags), distinct
