@@ -1,5 +1,6 @@
 """What to measure in a table. One-off profiles and monitors share it."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
@@ -76,6 +77,21 @@ class ProfileSpec(Model):
             if len(getattr(self, setting)) > most:
                 raise LimitExceeded(f"A profile takes at most {most} {setting}. Remove some.", setting)
         return self
+
+
+def read_metrics(path: Path) -> list[Any]:
+    """Read custom metrics from a YAML or JSON file that holds a list of them."""
+    import yaml
+
+    try:
+        metrics = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"Cannot read the metrics file {path}: {error.strerror}.", "metrics") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not valid YAML or JSON: {error}", "metrics") from None
+    if not isinstance(metrics, list):
+        raise InvalidInput(f"{path} must hold a list of metrics, each with a name, type and definition.", "metrics")
+    return metrics
 
 
 _NEEDS = (

@@ -1,0 +1,117 @@
+"""Profiling a table once, with no workspace."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from limno.analysis import folder
+from limno.analysis.result import Result
+from limno.lake.csv_options import CsvOptions
+from limno.lake.memory import open_table
+from limno.lake.opening import open_source
+from limno.lake.source import Source
+from limno.profiling import census
+from limno.profiling.clock import instant_of, is_pattern
+from limno.profiling.executor import Progress, Threads
+from limno.profiling.recipe import Recipe, bind, bind_baseline
+from limno.profiling.spans import Span, Wanted, windows_to_measure
+from limno.spec.profile import CustomMetric, ProfileSpec, read_metrics
+from limno.spec.zones import zone_named
+
+
+def profile(
+    source: Any,
+    *,
+    time: str | None = None,
+    time_format: str | None = None,
+    granularities: Sequence[str] | None = None,
+    timezone: str = "UTC",
+    slices: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    baseline: Any = None,
+    metrics: Sequence[CustomMetric | Mapping[str, Any]] | str | os.PathLike[str] | None = None,
+    problem: str | None = None,
+    prediction: str | None = None,
+    label: str | None = None,
+    model_id: str | None = None,
+    proba: Sequence[str] | None = None,
+    positive: str | int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    column_types: Mapping[str, str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Profile a table by window, slice and model, and measure its drift and its model's quality.
+
+    `source` and `baseline` are each the path or URI of a Delta table, a Parquet file or folder or a CSV file, or else
+    a pandas, Polars or Arrow table. Without `time` the whole table is one snapshot; with `problem` it is an inference
+    log. With `out`, the metric tables are written to that folder as they are computed, and are not held in memory.
+    """
+    spec = ProfileSpec.parse(
+        {
+            "time": time, "time_format": time_format, "granularities": granularities, "timezone": timezone,
+            "slices": slices, "exclude": exclude, "problem": problem, "prediction": prediction, "label": label,
+            "model_id": model_id, "proba": proba, "positive": positive,
+            "metrics": read_metrics(Path(metrics)) if isinstance(metrics, str | os.PathLike) else metrics or (),
+        }
+    )  # fmt: skip
+    if out is not None:
+        folder.check(Path(out), [source, baseline])
+    formats = {spec.time: spec.time_format} if spec.time and spec.time_format and is_pattern(spec.time_format) else {}
+    csv = CsvOptions(delimiter, decimal, column_types or {}, time_formats=formats, zone=zone_named(spec.timezone))
+    table = open_source(source, csv=csv)
+    baseline_table = None if baseline is None else open_source(baseline, csv=csv)
+    return compute(bind(spec, table), table, baseline_table, None if out is None else Path(out), Threads(progress))
+
+
+def compute(recipe: Recipe, source: Source, baseline: Source | None, out: Path | None, executor: Threads) -> Result:
+    if baseline:
+        bind_baseline(recipe, baseline)  # to refuse a bad one before any work
+    spans, rows_without_time = _spans(recipe, source, executor)
+
+    from limno.profiling.output import Produced  # these load the kernels, which bad input should not wait for
+    from limno.profiling.rounds import Engine
+    from limno.profiling.rows import Context
+
+    with nullcontext() if out is None else folder.replacing(out) as staged:
+        engine, context = Engine(executor), Context(recipe, source.schema, source_version=source.version)
+        if staged:
+            context = replace(context, profile_table=staged.profile, drift_table=staged.drift)
+        results = [engine.baseline(context, baseline)] if baseline else []
+        results.append(engine.compute(replace(context, baseline=results[0].kept if baseline else None), spans))
+        outputs = [
+            (Produced.join(result.profile for result in results), recipe.profile_schema),
+            (Produced.join(result.drift for result in results), recipe.drift_schema),
+        ]
+        for location, (produced, schema) in zip(staged or (), outputs, strict=False):
+            folder.publish(location, schema, produced.written(location))
+    if out is None:
+        tables = [open_table(pa.concat_tables([schema.empty_table(), *rows.tables])) for rows, schema in outputs]
+    else:
+        tables = [open_source(location) for location in folder.Tables.under(out)]
+    return Result(recipe, source.name, sum(part.rows for part in source.fragments), rows_without_time, *tables)
+
+
+def _spans(recipe: Recipe, source: Source, executor: Threads) -> tuple[list[Span], int]:
+    """Return every window that has rows, and how many rows have no time."""
+    if recipe.clock is None:
+        return [Span.whole(source.fragments, instant_of(datetime.now(UTC)))], 0
+    survey = census.Survey.of(recipe, since=None, is_exact=False)
+    entries = census.take_census(survey, list(enumerate(source.fragments)), executor)
+    spans = [
+        Span.of(
+            calendar,
+            windows_to_measure(census.windows_of(entries, index), Wanted.ALL),
+            entries[entries["calendar"] == index],
+            source.fragments,
+        )
+        for index, calendar in enumerate(recipe.spec.granularities)
+    ]
+    return spans, census.rows_without_time(entries, recipe.clock, source.fragments)

@@ -1,0 +1,67 @@
+"""The two metric tables of a one-off profile."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from limno.analysis import folder
+from limno.analysis.summary import summarise
+from limno.lake.source import Source
+from limno.lake.writing import write_file
+from limno.profiling.recipe import Recipe
+from limno.profiling.tables import read_rows
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    recipe: Recipe
+    source_name: str
+    rows: int
+    rows_without_time: int  # null or unreadable, and so in no window
+    profile_source: Source
+    drift_source: Source
+
+    @cached_property
+    def profile(self) -> pa.Table:
+        """One row for each granularity, window, slice, model and column."""
+        return self._in_order(self.profile_source, "log_type")
+
+    @cached_property
+    def drift(self) -> pa.Table:
+        """One row for each of those and each window or baseline that it is compared with."""
+        return self._in_order(self.drift_source, "drift_type")
+
+    @property
+    def row_counts(self) -> list[int]:
+        """Of the profile and drift tables, without reading them."""
+        return [sum(part.rows for part in table.fragments) for table in (self.profile_source, self.drift_source)]
+
+    def summary(self) -> pa.Table:
+        """Return one flat row for each column, over all windows."""
+        return summarise(self.recipe, self.profile_source, self.drift_source)
+
+    def write(self, out: str | os.PathLike[str]) -> None:
+        """Write both tables as Delta tables under a folder that is new, empty, or holds an earlier profile."""
+        folder.check(Path(out))
+        with folder.replacing(Path(out)) as staged:
+            for location, rows in zip(staged, (self.profile, self.drift), strict=True):
+                folder.publish(location, rows.schema, [write_file(location, rows)] if len(rows) else [])
+
+    def _in_order(self, source: Source, kind: str) -> pa.Table:
+        """Tasks finish in any order; this one does not depend on them."""
+        rows, names = read_rows(source, source.schema.names), [column.name for column in self.recipe.columns]
+        keys: dict[str, Any] = {name: rows[name] for name in (kind, "granularity")}
+        keys["start"] = pc.struct_field(rows["window"], "start")
+        keys |= {name: rows[name] for name in ("slice_key", "slice_value", self.recipe.model_name)}
+        keys |= {"position": pc.index_in(rows["column_name"], pa.array(names)), "name": rows["column_name"]}
+        by = pa.table(list(keys.values()), [str(number) for number in range(len(keys))])
+        return rows.take(pc.sort_indices(by, [(name, "ascending", "at_start") for name in by.column_names]))
+
+    def __repr__(self) -> str:
+        profile_rows, drift_rows = self.row_counts
+        return f"<limno.Result of {self.source_name}: {profile_rows:,} profile rows, {drift_rows:,} drift rows>"

@@ -1,0 +1,72 @@
+"""`limno profile`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from limno.cli import options
+from limno.cli.output import Format, FormatOption
+from limno.errors import InvalidInput
+
+app = typer.Typer()
+
+
+@app.command()
+def profile(
+    source: Annotated[str, typer.Argument(help="A Delta table, a Parquet file or folder, or a CSV file.")],
+    time: options.Time = None,
+    time_format: options.TimeFormat = None,
+    granularities: options.Granularities = None,
+    timezone: options.Timezone = None,
+    slices: options.Slices = None,
+    exclude: options.Exclude = None,
+    baseline: options.Baseline = None,
+    metrics: options.Metrics = None,
+    problem: options.Problem = None,
+    prediction: options.Prediction = None,
+    label: options.Label = None,
+    model_id: options.ModelId = None,
+    proba: options.Proba = None,
+    positive: options.Positive = None,
+    delimiter: Annotated[str | None, typer.Option(metavar="CHAR", help="What separates a CSV file's fields.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar="CHAR", help="A CSV file's decimal mark: . or ,")] = None,
+    column_types: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column-type", metavar="COL=TYPE", help="A CSV column's Spark type, such as zip=string. Repeatable."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write both metric tables here, as Delta tables.")
+    ] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Profile a table once, with no set-up, and print a summary.
+
+    Example: limno profile orders.parquet --time created_at --slice country --out out/
+    """
+    from tempfile import TemporaryDirectory
+
+    import limno
+    from limno.cli.profile_summary import show_summary
+    from limno.cli.progress import progress_bar
+
+    with TemporaryDirectory(prefix="limno-") as unkept:  # so that memory does not grow with the metric rows
+        with progress_bar() as progress:
+            result = limno.profile(
+                source, time=time, time_format=time_format, granularities=granularities, timezone=timezone or "UTC",
+                slices=slices, exclude=exclude, baseline=baseline, metrics=metrics, problem=problem,
+                prediction=prediction, label=label, model_id=model_id, proba=proba, positive=positive,
+                delimiter=delimiter, decimal=decimal, column_types=dict(map(_column_type, column_types or ())),
+                out=out or unkept, progress=progress,
+            )  # fmt: skip
+        show_summary(result, form, out)
+
+
+def _column_type(setting: str) -> tuple[str, str]:
+    column, _, data_type = setting.rpartition("=")
+    if not column or not data_type:
+        raise InvalidInput(f"--column-type {setting!r} is not COL=TYPE. Write it like zip=string.", "column_types")
+    return column, data_type

@@ -1,0 +1,96 @@
+"""Telling retention, which deletes a table's oldest rows, from every other change. Metric history outlives it.
+
+A *ledger* records, for each window of one granularity, the rows that its stored figures were computed from.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limno.profiling.clock import NO_TIME
+
+LEDGER = np.dtype(
+    [(name, np.int64) for name in ("start", "end", "rows", "first", "last", "first_ever")]  # instants, but for `rows`
+    + [(name, np.bool_) for name in ("was_open", "is_expired", "is_partial")]
+)
+Flags = NDArray[np.bool_]
+_CLEAR_GAP = 10  # rows' worth of time that chance does not leave empty
+
+
+def _strays_allowed(lost: np.ndarray) -> np.ndarray:
+    """How many older rows may outlive the deletion of `lost` rows, for it still to count as retention."""
+    allowed: np.ndarray = np.minimum(lost / 5, np.maximum(20, lost / 1000))
+    return allowed
+
+
+@dataclass(frozen=True)
+class Review:
+    """One granularity's windows, as the ledger has them and as they are now, side by side and oldest first."""
+
+    then: np.ndarray
+    now: np.ndarray
+    older_rows: int  # before the first of these windows
+
+    @classmethod
+    def of(cls, ledger: np.ndarray, live: np.ndarray, older_rows: int) -> "Review":
+        starts = np.union1d(ledger["start"], live["start"])
+        then, now = np.zeros(len(starts), LEDGER), np.zeros(len(starts), LEDGER)
+        then[np.searchsorted(starts, ledger["start"])] = ledger
+        for field in ("end", "rows", "first", "last"):
+            now[field][np.searchsorted(starts, live["start"])] = live[field]
+        then["start"] = now["start"] = starts
+        then["end"] = now["end"] = np.maximum(then["end"], now["end"])
+        return cls(then, now, older_rows)
+
+    @cached_property
+    def _lost(self) -> np.ndarray:
+        lost: np.ndarray = np.maximum(self.then["rows"] - self.now["rows"], 0)
+        return lost
+
+    @cached_property
+    def _is_emptied(self) -> Flags:
+        return (self._lost > 0) & (self.now["rows"] <= _strays_allowed(self._lost))
+
+    @cached_property
+    def _starts_later(self) -> Flags:
+        return (self.then["rows"] > 0) & (self.now["rows"] > 0) & (self.now["first"] > self.then["first"])
+
+    @cached_property
+    def _lost_its_oldest(self) -> Flags:
+        """A delete all over a window can take its first row too, but opens a gap far too short for the rows lost."""
+        then, now = self.then, self.now
+        gap = then["rows"] * ((now["first"] - then["first"]) / np.maximum(then["last"] - then["first"], 1))
+        has_grown = then["was_open"] & (now["last"] > then["last"])
+        is_only_cut = (self._lost > 0) & (now["last"] == then["last"])
+        is_clear: Flags = (gap >= self._lost / 4) & (is_only_cut | has_grown | (gap >= _CLEAR_GAP))
+        return self._starts_later & is_clear
+
+    def horizon(self) -> int:
+        """Return the instant that retention has deleted up to, as far as these windows show it."""
+        lost, alive = np.cumsum(self._lost), np.cumsum(self.now["rows"]) + self.older_rows
+        emptied = np.flatnonzero((self._lost > 0) & (alive <= _strays_allowed(lost)))
+        is_among_oldest = alive - self.now["rows"] <= _strays_allowed(lost)
+        follows_emptied = np.isin(np.arange(len(lost)), emptied + 1) & (self._lost > 0) & self._starts_later
+        cut = np.flatnonzero(is_among_oldest & (self._lost_its_oldest | follows_emptied))
+        return int(max([NO_TIME, *self.now["end"][emptied[-1:]], *self.now["first"][cut[-1:]]]))
+
+    def ledger(self, horizon: int, instant: int) -> np.ndarray:
+        """Return the ledger for after a refresh at `instant`, still with an entry for every window."""
+        then, now = self.then, self.now
+        has_lost = (self._lost > 0) | self._starts_later
+        is_still_cut = self._is_emptied | (self._starts_later & (self._lost > 0))
+        is_cut = ((then["start"] < horizon) & has_lost) | (then["is_expired"] & is_still_cut)
+        has_grown = then["was_open"] & (now["rows"] > 0) & (now["last"] > then["last"]) & ~self._is_emptied
+        is_expired = is_cut & (then["is_expired"] | ((then["end"] <= instant) & ~has_grown))
+        is_restored = (now["rows"] > 0) & (now["first"] <= then["first_ever"])
+        ledger = now.copy()
+        newest = now["start"][now["rows"] > 0].max(initial=NO_TIME)
+        ledger["was_open"] = (now["end"] > instant) | (now["start"] == newest)
+        ledger["is_partial"] = is_cut | (then["is_partial"] & ~is_restored)
+        first_ever = np.where(then["is_partial"], then["first_ever"], then["first"])
+        ledger["first_ever"] = np.where(ledger["is_partial"], first_ever, now["first"])
+        ledger[is_expired] = then[is_expired]
+        ledger["is_expired"] = is_expired
+        return ledger

@@ -1,0 +1,162 @@
+"""What both kinds of refresh share: the baseline, and the order in which things are published."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from limno.errors import LimnoError
+from limno.lake import storage
+from limno.lake.delta import open_delta
+from limno.lake.source import Fragment
+from limno.lake.upkeep import discard
+from limno.lake.writing import WrittenFile
+from limno.profiling import tables
+from limno.profiling.census import ENTRY
+from limno.profiling.executor import Progress, Threads
+from limno.profiling.output import Produced
+from limno.profiling.recipe import bind
+from limno.profiling.refresh import checkpoint, stored
+from limno.profiling.refresh.checkpoint import Checkpoint, Pending
+from limno.profiling.refresh.job import RefreshJob
+from limno.profiling.refresh.publish import Swap, publish
+from limno.profiling.refresh.retention import LEDGER
+from limno.profiling.rounds import Computed, Engine
+from limno.profiling.rows import Context, Summary
+from limno.spec.words import counted
+
+
+class Run:
+    """`last` describes the metric tables as they are, and `next` as this refresh will leave them."""
+
+    def __init__(self, job: RefreshJob, last: Checkpoint, progress: Progress | None) -> None:
+        self.job, self.last, self.recipe = job, last, bind(job.spec, job.source)
+        self.engine, self._progress = Engine(Threads(progress)), progress
+        self.pending = last.pending or Pending()
+        self.next = replace(
+            last,
+            settings=checkpoint.settings_of(job),
+            source=checkpoint.version_of(job.source),
+            pending=None,
+            left_out=[],
+        )
+        self.purge = job.purge or self.pending.purge
+        self.everything = job.full or self.purge or self.pending.everything or last.settings != self.next.settings
+        self.has_new_baseline = False
+        self.read: dict[int, Fragment] = {}
+        self._baseline: Computed | None = None
+        self._context = Context(
+            self.recipe, job.source.schema, source_version=job.source.version, monitor_version=job.monitor_version,
+            profile_table=job.profile_table, drift_table=job.drift_table,
+        )  # fmt: skip
+
+    def again(self, job: RefreshJob) -> "Run":
+        return Run(job, checkpoint.load(job), self._progress)
+
+    def prepare_baseline(self) -> None:
+        """Profile the baseline if it may have changed, and learn whether it has."""
+        job, last = self.job, self.last
+        must_publish = self.everything or self.pending.baseline
+        if last.has_baseline_of(job) and not must_publish:
+            return
+        self.next.baseline_source = self.next.baseline_file = self.next.baseline_digest = None
+        if job.baseline:
+            self._baseline = self.engine.baseline(replace(self._context, profile_table=None), job.baseline)
+            assert self._baseline.kept
+            parts = stored.summary_parts(self._baseline.kept, self.recipe)
+            self.next.baseline_source, self.next.baseline_digest = (
+                checkpoint.version_of(job.baseline),
+                stored.digest_of(parts),
+            )
+            is_stored = self.next.baseline_digest == last.baseline_digest
+            self.next.baseline_file = last.baseline_file if is_stored else stored.save(parts, job.state_folder)
+            self.note_read(job.baseline.fragments)
+        self.has_new_baseline = must_publish or self.next.baseline_digest != last.baseline_digest
+
+    @cached_property
+    def context(self) -> Context:
+        return replace(
+            self._context, baseline=self._baseline.kept if self._baseline else self.load(self.next.baseline_file)
+        )
+
+    def load(self, name: str | None) -> Summary | None:
+        return stored.load_summary(self.job.state_folder / name, self.recipe) if name else None
+
+    def stored_windows(self) -> stored.Windows:
+        if self.purge:
+            return stored.Windows([], np.empty(0, ENTRY), {})
+        if self.last.windows_file:
+            return stored.Windows.load(self.job.state_folder / self.last.windows_file)
+        return stored.Windows([], np.empty(0, ENTRY), self._ledgers_from_metrics())
+
+    def _ledgers_from_metrics(self) -> dict[str, np.ndarray]:
+        """Without a checkpoint, the profile table itself says which windows it holds, so history is not lost."""
+        rows = tables.read_rows(
+            open_delta(self.job.profile_table), ["window", "granularity", "count", "is_expired", "is_partial"]
+        )
+        edges = {edge: pc.struct_field(rows["window"], edge).cast(pa.int64()) for edge in ("start", "end")}
+        rows = pa.table({**edges, **{name: rows[name] for name in rows.column_names[1:]}}).filter(
+            rows["granularity"].is_valid()
+        )
+        totals = [("count", "max"), ("is_expired", "any"), ("is_partial", "any")]
+        ledgers: dict[str, list[tuple[object, ...]]] = {}
+        for row in rows.group_by(["granularity", "start", "end"]).aggregate(totals).to_pylist() if len(rows) else ():
+            start, end, is_expired = row["start"], row["end"], row["is_expired_any"]
+            first = start if is_expired else end  # not known, so whatever leaves the verdict as it is
+            ledgers.setdefault(row["granularity"], []).append(
+                (start, end, row["count_max"], first, end, start, False, is_expired, row["is_partial_any"])
+            )
+        return {granularity: np.array(sorted(entries), LEDGER) for granularity, entries in ledgers.items()}
+
+    def record_intent(self, pending: Pending) -> None:
+        pending = replace(pending, everything=self.everything, purge=self.purge, baseline=self.has_new_baseline)
+        checkpoint.save(replace(self.last, pending=pending), self.job.state_folder)
+
+    def publish(self, computed: Computed, profile: Swap, drift: Swap) -> None:
+        if self._progress:
+            self._progress("Publishing", 0.0)
+        produced = Produced.join(
+            [computed.profile, *([self._baseline.profile] if self._baseline and self.has_new_baseline else [])]
+        )
+        profile = replace(profile, everything=self.everything, purge=self.purge, baseline=self.has_new_baseline)
+        publish(self.job.profile_table, self.recipe.profile_schema, produced, profile)
+        publish(
+            self.job.drift_table,
+            self.recipe.drift_schema,
+            computed.drift,
+            replace(drift, everything=self.everything, purge=self.purge),
+        )
+
+    def finish(self) -> None:
+        checkpoint.save(self.next, self.job.state_folder)
+        checkpoint.drop_unused_files(self.next, self.job.state_folder)
+
+    def note_read(self, fragments: Sequence[Fragment]) -> None:
+        self.read |= {id(fragment): fragment for fragment in fragments}
+
+    @property
+    def rows_and_bytes_read(self) -> tuple[int, int]:
+        return sum(part.rows for part in self.read.values()), sum(part.size for part in self.read.values())
+
+    def what_was_read(self) -> str:
+        version = "" if self.job.source.version is None else f" at version {self.job.source.version}"
+        baseline = ", the baseline included" if self._baseline else ""
+        return f"Read {counted(self.rows_and_bytes_read[0], 'row')}{version}{baseline}."
+
+    @contextmanager
+    def discarding_on_failure(self) -> Iterator[None]:
+        """Delete at once the files that a failed refresh never committed, which matters when the disk is full."""
+        before = {table: set(storage.names_in(table)) for table in (self.job.profile_table, self.job.drift_table)}
+        try:
+            yield
+        except BaseException:
+            with suppress(LimnoError, OSError):
+                checkpoint.drop_unused_files(checkpoint.load(self.job), self.job.state_folder)
+                for table, names in before.items():
+                    names |= {getattr(file, "identity", "") for file in open_delta(table).fragments}
+                    discard(table, [WrittenFile(name, 0, 0, "") for name in set(storage.names_in(table)) - names])
+            raise

@@ -1,0 +1,102 @@
+"""Reading a span's windows in order, each fragment once, holding only what later windows still need."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from limno.lake.source import Fragment
+from limno.profiling.clock import Clock
+from limno.profiling.spans import Piece, Span
+from limno.stats.kernels import Ints
+
+_VALUES_PER_READ = 8_000_000  # so that a large window is held a few columns at a time
+
+
+def stack(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
+    """Join one column of several tables, some of which may have it as a dictionary."""
+    chunks = [chunk for table in tables for chunk in table[name].chunks]
+    types = {table.schema.field(name).type for table in tables}
+    if len(types) > 1:
+        return pa.chunked_array([chunk.dictionary_encode() for chunk in chunks], pa.dictionary(pa.int32(), pa.string()))
+    return pa.chunked_array(chunks, types.pop())
+
+
+class ByWindow(NamedTuple):
+    """Rows in order of window: those of window i of the span are `offsets[i]` up to `offsets[i + 1]`."""
+
+    table: pa.Table
+    offsets: Ints
+
+    @classmethod
+    def read(cls, fragments: Sequence[Fragment], columns: Sequence[str], span: Span, clock: Clock) -> "ByWindow":
+        names = list(dict.fromkeys([clock.column.path[0], *columns]))
+        tables = [fragment.read(names, dictionaries=True) for fragment in fragments]
+        table = pa.Table.from_arrays([stack(tables, name) for name in names], names)
+        places = span.places(clock.instants(table.column(0)))
+        offsets = np.append(0, np.cumsum(np.bincount(places, minlength=len(span.windows))[: len(span.windows)]))
+        if (places[1:] < places[:-1]).any():
+            table = table.take(np.argsort(places, kind="stable")[: offsets[-1]])
+        return cls(table, offsets)
+
+    def between(self, first: int, stop: int) -> pa.Table:
+        return self.table.slice(self.offsets[first], self.offsets[stop] - self.offsets[first])
+
+
+class Rows:
+    """Some consecutive windows of a span. Columns are read when first asked for, with those next in line."""
+
+    def __init__(
+        self, schema: pa.Schema, whole: Sequence[Fragment], held: Sequence[pa.Table], windows: Ints | None
+    ) -> None:
+        self._schema, self._whole, self._held = schema, whole, held
+        self._columns: dict[str, pa.ChunkedArray] = {}
+        self.count = sum(fragment.rows for fragment in whole) + sum(map(len, held))
+        self.windows = windows  # for each row, from 0; None where there is only one
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name not in self._columns:
+            first = self._schema.get_field_index(name)
+            names = self._schema.names[first : first + max(1, _VALUES_PER_READ // max(self.count, 1))]
+            self._columns = {}
+            tables = [*(fragment.read(names, dictionaries=True) for fragment in self._whole), *self._held]
+            self._columns = {name: stack(tables or [self._schema.empty_table()], name) for name in names}
+        return self._columns[name]
+
+    def table(self, names: Sequence[str]) -> pa.Table:
+        if not names:
+            return pa.table({"rows": pa.nulls(self.count)}).select([])
+        in_order = sorted(names, key=self._schema.get_field_index)
+        return pa.table({name: self.column(name) for name in in_order})
+
+
+class Sweep:
+    def __init__(self, span: Span, schema: pa.Schema, clock: Clock | None) -> None:
+        """`schema` has the columns that will be asked for, in about that order."""
+        self._span, self._schema, self._clock = span, schema, clock
+        self._waiting = sorted(span.pieces, key=lambda piece: piece.first, reverse=True)
+        self._held: list[ByWindow] = []
+
+    def rows(self, first: int, stop: int) -> Rows:
+        """Return windows [first, stop), which come after any that were asked for before."""
+        starts = self._span.windows["start"][first:stop]
+        earliest, latest = starts[[0, -1]].tolist()
+        whole, mixed = list[Piece](), list[Piece]()
+        while self._waiting and self._waiting[-1].first <= latest:
+            piece = self._waiting.pop()
+            if piece.last >= earliest:
+                is_whole = piece.first == piece.last and piece.rows == piece.fragment.rows
+                (whole if is_whole else mixed).append(piece)
+        if self._clock and mixed:
+            fragments = [piece.fragment for piece in mixed]
+            self._held.append(ByWindow.read(fragments, self._schema.names, self._span, self._clock))
+        windows = None
+        if len(starts) > 1:
+            sizes = np.array([piece.rows for piece in whole], np.int64)
+            runs = [(np.searchsorted(starts, [piece.first for piece in whole]), sizes)]
+            runs += [(np.arange(len(starts)), np.diff(held.offsets[first : stop + 1])) for held in self._held]
+            windows = np.concatenate([np.repeat(*run) for run in runs])
+        tables = [held.between(first, stop) for held in self._held]
+        self._held = [held for held in self._held if held.offsets[stop] < held.offsets[-1]]
+        return Rows(self._schema, [piece.fragment for piece in whole], tables, windows)

@@ -1,0 +1,5 @@
+"""Small pieces of the sentences that people read."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
