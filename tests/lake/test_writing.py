@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from limno.errors import InvalidState, LimnoError
+from limno.errors import InvalidState, LimnoError, NotFound
 from limno.lake import delta, log
 from limno.lake.delta import open_delta
+from limno.lake.opening import open_source
 from limno.lake.source import Location
 from limno.lake.upkeep import discard, tidy
 from limno.lake.writing import CommitConflict, commit, write_file
@@ -84,6 +85,16 @@ def test_a_table_may_have_no_files(place):
     commit(place, metrics(1).schema, remove=[file.path])
     assert not open_delta(place).fragments
     assert commit(place, metrics(1).schema, metadata={"nothing": "new"}) == log.latest_version(place)
+
+
+def test_a_first_commit_that_was_killed_leaves_no_table_and_no_obstacle(place):
+    write_file(place, metrics(1))
+    Path(place.uri, "_delta_log").mkdir()
+    Path(place.uri, "_delta_log", f"{0:020d}.json#1").touch()
+    with pytest.raises(NotFound, match="no Delta table"):
+        open_source(place)
+    assert append(place, metrics(2), read_version=-1)[1] == 0
+    assert read_all(open_source(place)) == metrics(2)
 
 
 def test_a_compaction_changes_no_data(place):

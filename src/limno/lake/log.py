@@ -133,16 +133,22 @@ class Commit:
 
 
 def is_delta(location: Location) -> bool:
-    return bool(storage.names_in(storage.child(location, LOG_FOLDER)))
+    """Say whether there is a table with at least one commit."""
+    return _newest(location) is not None
 
 
 def latest_version(location: Location) -> int:
     """Return the table's newest version, from one listing of its log."""
-    names = storage.names_in(storage.child(location, LOG_FOLDER))
-    for name in sorted(names, reverse=True):
+    if (version := _newest(location)) is None:
+        raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.")
+    return version
+
+
+def _newest(location: Location) -> int | None:
+    for name in sorted(storage.names_in(storage.child(location, LOG_FOLDER)), reverse=True):
         if name[:20].isdigit() and (name[20:] == ".json" or name.startswith(".checkpoint.", 20)):
             return int(name[:20])
-    raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.")
+    return None
 
 
 def earliest_version(location: Location) -> int:

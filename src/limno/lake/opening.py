@@ -28,7 +28,7 @@ def open_source(source: Any, *, csv: CsvOptions | None = None) -> Source:
         raise NotFound(f"{location.uri} does not exist.{_nearest(location)}", "source")
     if entry.type != fs.FileType.Directory:
         return _open_file(location, entry, csv or CsvOptions())
-    if log.is_delta(location):
+    if storage.info(storage.child(location, log.LOG_FOLDER)).type == fs.FileType.Directory:
         from limno.lake.delta import open_delta
 
         return open_delta(location)

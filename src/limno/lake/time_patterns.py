@@ -81,7 +81,7 @@ def _strptime_tokens(pattern: str) -> list[Token]:
 
 
 def _literal(text: str) -> str:
-    return "".join(r"\s+" if character == " " else re.escape(character) for character in text)
+    return "".join(r"\s+" if sign == " " else r"\d" if sign.isdigit() else re.escape(sign) for sign in text)
 
 
 def _check(parts: list[str], pattern: str) -> None:

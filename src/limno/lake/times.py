@@ -9,11 +9,11 @@ from zoneinfo import available_timezones
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from limno.errors import InvalidInput
-from limno.lake.arrays import from_numpy, from_texts, to_numpy
+from limno.lake.arrays import from_numpy
+from limno.lake.time_parts import Parts
 from limno.lake.time_patterns import SPARK, expression_for
 from limno.lake.types import TIMESTAMP, TIMESTAMP_NTZ
 from limno.spec.zones import zone_named
@@ -92,67 +92,54 @@ def parse_iso(text: pa.Array | pa.ChunkedArray) -> Any:
 
 def parse_matching(text: pa.Array, expression: str, zone: tzinfo | None) -> pa.Array:
     """Read times by an expression of time_patterns. With no `zone`, a zoneless value among zoned ones is null."""
-    encoded = text.dictionary_encode()
-    matches = pc.extract_regex(encoded.dictionary, rf"(?i)^\s*(?:{expression})\s*$")
-    parts = dict(zip(matches.type.names, matches.flatten(), strict=True))
-    days, is_day = _days(parts, len(matches))
-    clock, is_clock = _clock(parts, len(matches))
-    valid = to_numpy(matches.is_valid(), np.bool_) & is_day & is_clock
-    micros, dtype = days * _DAY + clock, TIMESTAMP_NTZ
-    if "zone" in parts and (_is_given(parts["zone"]) & valid).any():
-        names, dtype = parts["zone"].dictionary_encode(), TIMESTAMP
-        codes = to_numpy(names.indices)
-        order = np.argsort(codes, kind="stable")
-        groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
-        for name, rows in zip(names.dictionary.to_pylist(), groups, strict=True):
+    parts = Parts(text, expression)
+    (days, is_day), (clock, is_clock) = _days(parts), _clock(parts)
+    valid = parts.is_match & is_day & is_clock
+    micros = days * _DAY + clock
+    if (parts.is_given("zone") & valid).any():
+        names, codes = parts.words("zone")
+        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        for name, rows in zip(names, groups, strict=True):
             if (own := _zone(name) if name else zone) is None:
                 valid[rows] = False
             else:
                 micros[rows] = to_instants(micros[rows], own)
-    elif not any((_is_given(parts[name]) & valid).any() for name in parts.keys() & {"hour", "hour12"}):
-        return from_numpy(days.astype(np.int32), valid).view(pa.date32()).take(encoded.indices)
-    return from_numpy(micros, valid).view(dtype).take(encoded.indices)
+        return from_numpy(micros, valid).view(TIMESTAMP)
+    if ((parts.is_given("hour") | parts.is_given("hour12")) & valid).any():
+        return from_numpy(micros, valid).view(TIMESTAMP_NTZ)
+    return from_numpy(days.astype(np.int32), valid).view(pa.date32())
 
 
-def _is_given(part: pa.Array) -> NDArray[np.bool_]:
-    return to_numpy(pc.binary_length(part)) > 0
-
-
-def _number(parts: dict[str, pa.Array], name: str, size: int, default: int = 0) -> Integers:
-    if name not in parts:
-        return np.full(size, default, np.int64)
-    return to_numpy(pc.ascii_lpad(parts[name], 1, str(default)))
-
-
-def _days(parts: dict[str, pa.Array], size: int) -> tuple[Integers, NDArray[np.bool_]]:
-    year, month = _number(parts, "year", size), _number(parts, "month", size, 1)
+def _days(parts: Parts) -> tuple[Integers, NDArray[np.bool_]]:
+    year, month = parts.number("year"), parts.number("month", 1)
     if "short_year" in parts:  # as Spark has it
-        year = 2000 + _number(parts, "short_year", size)
+        year = 2000 + parts.number("short_year")
     elif "near_year" in parts:  # as strptime has it: 1969 to 2068
-        year = 1969 + (_number(parts, "near_year", size) - 69) % 100
+        year = 1969 + (parts.number("near_year") - 69) % 100
     if "month_name" in parts:
-        found = pc.index_in(pc.ascii_lower(parts["month_name"]), from_texts(["", *_MONTHS]))
-        month = np.array([0, *_MONTHS.values()])[to_numpy(found)]
-    day = _number(parts, "day_of_year" if "day_of_year" in parts else "day", size, 1)
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    span = np.timedelta64(12 if "day_of_year" in parts else 1, "M")
-    start, end = (edge.astype("datetime64[D]").astype(np.int64) for edge in (months, months + span))
+        names, codes = parts.words("month_name")
+        month = np.array([_MONTHS.get(name.lower(), 0) for name in names])[codes]
+    day, span = (parts.number("day_of_year"), 12) if "day_of_year" in parts else (parts.number("day", 1), 1)
+    months = year * 12 + month - 1
+    start, end = (_month_starts().take(edge, mode="clip") for edge in (months, months + span))
     return start + day - 1, (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
 
 
-def _clock(parts: dict[str, pa.Array], size: int) -> tuple[Integers, NDArray[np.bool_]]:
-    hour = _number(parts, "hour12" if "hour12" in parts else "hour", size)
-    minute, second = _number(parts, "minute", size), _number(parts, "second", size)
+@cache
+def _month_starts() -> Integers:
+    """Return the first day of each month from the year 0 on, in days from 1970."""
+    return np.arange("0000-01", "10001-01", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
+def _clock(parts: Parts) -> tuple[Integers, NDArray[np.bool_]]:
+    hour, minute, second = map(parts.number, ("hour12" if "hour12" in parts else "hour", "minute", "second"))
     valid = (hour < 24) & (minute < 60) & (second < 60)
     if "half" in parts:
-        is_pm = to_numpy(pc.starts_with(parts["half"], "p", ignore_case=True), np.bool_)
-        has_half = _is_given(parts["half"])
+        names, codes = parts.words("half")
+        is_pm, has_half = np.array([name.upper() == "PM" for name in names])[codes], parts.is_given("half")
         valid &= ~has_half | is_pm | (hour <= 12)
         hour = np.where(has_half, hour % 12 + 12 * is_pm, hour)
-    micros = ((hour * 60 + minute) * 60 + second) * _SECOND
-    if "fraction" in parts:
-        micros += to_numpy(pc.ascii_rpad(pc.utf8_slice_codeunits(parts["fraction"], 0, 6), 6, "0"))
-    return micros, valid
+    return ((hour * 60 + minute) * 60 + second) * _SECOND + parts.number("fraction", decimals=6), valid
 
 
 _zone_names = cache(available_timezones)

@@ -89,7 +89,9 @@ def _read_any_spelling(text: pa.ChunkedArray, options: CsvOptions) -> dict[str, 
         trials = [(spelling, spelling.read(sample).is_valid()) for spelling in spellings]
         if pc.mean(reduce(pc.or_, (is_read for _, is_read in trials))).as_py() <= 0.5:
             continue
-        tried = [(spelling, spelling.read(text)) for spelling, is_read in trials if pc.any(is_read).as_py()]
+        likely = [spelling for spelling, is_read in trials if pc.all(is_read).as_py()]
+        likely = likely or [spelling for spelling, is_read in trials if pc.any(is_read).as_py()]
+        tried = [(spelling, spelling.read(text)) for spelling in likely]
         allowed = [
             (spelling, values)
             for spelling, values in tried
