@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import chain, count
 from typing import Any, TextIO
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,3 +55,11 @@ def write_csv(stream: TextIO, names: Sequence[str], rows: Iterable[Sequence[Any]
 
 def _defuse(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def arrow_rows(table: Any) -> tuple[list[str], list[dict[str, Any]]]:
+    """Return an Arrow table's column names, with repeats numbered, and its rows under those names."""
+    names: dict[str, None] = {}
+    for name in table.column_names:
+        names[next(n for n in chain([name], (f"{name}_{number}" for number in count(2))) if n not in names)] = None
+    return list(names), table.rename_columns(list(names)).to_pylist(maps_as_pydicts="lossy")

@@ -1,0 +1,1 @@
+"""What runs by itself: the processes that carry out refreshes."""

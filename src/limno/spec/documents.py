@@ -1,0 +1,47 @@
+"""YAML and JSON files that people write."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from limno.errors import InvalidInput, LimitExceeded
+
+MAX_BYTES = 4 * 2**20
+MAX_VALUES = 1_000_000  # with every alias written out
+
+
+def read_yaml(path: Path, field: str | None = None) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", field) from None
+    if len(content) > MAX_BYTES:
+        raise LimitExceeded(f"{path} is larger than {MAX_BYTES >> 20} MiB. Split it.", field)
+    try:
+        loader = yaml.SafeLoader(content)
+        node = loader.get_single_node()
+        if node and _check(node, {}) > MAX_VALUES:
+            raise LimitExceeded(f"{path} holds more than {MAX_VALUES:,} values, counting its aliases. Split it.", field)
+        return node and loader.construct_document(node)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InvalidInput(f"{path} is not valid YAML: {error}".replace('"<byte string>", ', ""), field) from None
+    except RecursionError:
+        raise LimitExceeded(f"{path} is nested too deeply, or has an alias that holds itself.", field) from None
+
+
+def _check(node: yaml.Node, sizes: dict[int, int]) -> int:
+    """Count the values under a node, refusing a repeated key, of which PyYAML would silently keep the last."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if id(node) not in sizes:
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            children, seen = [child for pair in node.value for child in pair], set()
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+                if key.value in seen:
+                    raise ValueError(f"{key.value!r} is given a second time on line {key.start_mark.line + 1}.")
+                seen.add(key.value)
+        sizes[id(node)] = 1 + sum(_check(child, sizes) for child in children)
+    return sizes[id(node)]

@@ -1,0 +1,23 @@
+"""Storage locations as people type them."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from limno.errors import InvalidInput
+
+
+def absolute(location: object) -> object:
+    """Return a path or URI in a form that means the same from any working folder."""
+    if not isinstance(location, str | Path):
+        return location
+    if not str(location).strip() or "\x00" in str(location):
+        raise InvalidInput(f"{location!r} is not a location. Give a folder, or a URI such as s3://bucket/folder.")
+    if re.search(r"://[^/]*:[^/]*@|://.*\?", str(location)):
+        raise InvalidInput("A location is shown to its readers, so it cannot hold credentials. Give them as options.")
+    return str(location).rstrip("/") if "://" in str(location) else str(Path(location).expanduser().resolve())
+
+
+LocationText = Annotated[str, BeforeValidator(absolute)]

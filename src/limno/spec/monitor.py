@@ -1,0 +1,109 @@
+"""A monitor's settings: what to measure, and when, where to and for whom."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator
+
+from limno.errors import InvalidInput
+from limno.spec.durations import parse_duration
+from limno.spec.locations import absolute
+from limno.spec.names import SCHEMA, TABLE, full_name, is_table_name
+from limno.spec.profile import Names, ProfileSpec
+from limno.spec.schedule import Schedule
+
+MAX_ADDRESSES = 5
+Label = Annotated[str, Field(max_length=1000)]
+
+_ADDRESS = re.compile(r"[^\x00-\x20\x7f@,;<>()]{1,64}@[\w.-]{1,253}")
+_GOES_WITH = {
+    "time": ("granularities", "time_format"),
+    "problem": ("prediction", "label", "proba", "positive"),
+    "proba": ("positive",),
+}
+
+
+def check_address(address: str, field: str | None = None) -> str:
+    if not _ADDRESS.fullmatch(address):
+        raise InvalidInput(f"{address[:320]!r} is not an email address. Write one like oncall@example.com.", field)
+    return address
+
+
+def baseline_name(baseline: object) -> object:
+    """Spell a catalog name the one way, and make a path absolute."""
+    if isinstance(baseline, str) and is_table_name(baseline):
+        return full_name(baseline, TABLE, "baseline")
+    return absolute(baseline) if baseline else None
+
+
+class MonitorSpec(ProfileSpec):
+    baseline: str | None = None  # a table or view in the catalog; for admins also a path or URI
+    # These three settle a baseline that is an ambiguous CSV file.
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    column_types: dict[str, str] = Field(default_factory=dict)
+    backfill: str = "30d"  # how far before the monitor's creation its windows start, or "all"
+    output_schema: str | None = None  # by default the table's own
+    schedule: Schedule | None = None
+    refresh_on_commit: bool = False
+    timeout: str | None = None  # by default the workspace's refresh_timeout
+    notify: Names = ()  # emailed when a refresh fails or times out
+    assets_dir: Label | None = None  # a label that dashboards are listed under, never a path
+    skip_builtin_dashboard: bool = False
+    dashboard_id: Label | None = None
+    # Kept only so that Databricks clients read back what they wrote.
+    warehouse_id: Label | None = None
+    data_classification: bool | None = None
+    notify_on_new_tag: Names = ()
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _spell_baseline(cls, baseline: object) -> object:
+        return baseline_name(baseline)
+
+    @field_validator("output_schema")
+    @classmethod
+    def _spell_schema(cls, name: str | None) -> str | None:
+        return full_name(name, SCHEMA, "output_schema") if name else None
+
+    @field_validator("backfill")
+    @classmethod
+    def _check_backfill(cls, text: str) -> str:
+        if text.lower() != "all" and parse_duration(text, "backfill").days > 36_500:
+            raise InvalidInput("backfill takes at most 100 years. For every row, write all.", "backfill")
+        return text.lower()
+
+    @field_validator("timeout")
+    @classmethod
+    def _check_timeout(cls, text: str | None) -> str | None:
+        if text is not None and not parse_duration(text, "timeout"):
+            raise InvalidInput("timeout must be longer than nothing, such as 2h.", "timeout")
+        return text
+
+    @field_validator("notify", "notify_on_new_tag")
+    @classmethod
+    def _check_addresses(cls, addresses: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(addresses)) > MAX_ADDRESSES:
+            raise InvalidInput(f"At most {MAX_ADDRESSES} email addresses are notified. Use a mailing list.", "notify")
+        return tuple(check_address(address, "notify") for address in dict.fromkeys(addresses))
+
+    @property
+    def profile(self) -> ProfileSpec:
+        return ProfileSpec.model_construct(**{name: getattr(self, name) for name in ProfileSpec.model_fields})
+
+    def measures_like(self, other: Self) -> bool:
+        """Tell whether both give the same metric rows."""
+        names = (*ProfileSpec.model_fields, "baseline", "delimiter", "decimal", "column_types", "backfill")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def since(self, created_at: datetime) -> datetime | None:
+        return None if self.backfill == "all" else created_at - parse_duration(self.backfill)
+
+    def changed(self, changes: dict[str, Any]) -> Self:
+        """Return these settings with some changed. None restores a default, and drops what depended on it."""
+        cleared = {name for name, value in changes.items() if not value}
+        orphans = {orphan for name in cleared for orphan in _GOES_WITH.get(name, ())}
+        values = self.model_dump(exclude=orphans) | changes
+        known = type(self).model_fields
+        return self.parse({name: value for name, value in values.items() if value is not None or name not in known})

@@ -1,0 +1,111 @@
+"""What every resource is made of: operations that take and return typed values, here or through a server."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache, cached_property, wraps
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from limno.errors import InvalidInput
+from limno.spec.model import invalid_input
+
+if TYPE_CHECKING:
+    from limno.workspace.session import Session
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Record(BaseModel):
+    """What an operation returns. It never holds a secret, and ignores fields that a newer server adds."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+
+class Resource:
+    """One kind of thing in the workspace, as one principal sees it.
+
+    The class `SavedQueries` in the module `workspace/saved_queries.py` is `lake.saved_queries`.
+    """
+
+    def __init__(self, lake: "Session") -> None:
+        self.lake = lake
+        self.store = lake.workspace.store
+        self.principal = lake.principal
+
+
+class Contract:
+    """An operation's parameters and result, as its annotations declare them."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+        self._signature = inspect.signature(method)
+        self._adapters: dict[str, TypeAdapter[dict[str, Any]]] = {}
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self._method, include_extras=True)
+
+    def arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Return the given arguments by name, checked and converted to their declared types."""
+        try:
+            given = dict(self._signature.bind(None, *args, **kwargs).arguments)
+        except TypeError as error:
+            raise InvalidInput(f"{self._method.__name__}: {error}.") from None
+        del given["self"]
+        checked: dict[str, Any] = {}
+        for name, value in given.items():
+            is_spread = self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+            checked |= self._check(name, value if is_spread else {name: value})
+        return checked
+
+    def result(self, value: Any) -> Any:
+        return self._check("return", {"result": value})["result"]
+
+    def _check(self, parameter: str, values: dict[str, Any]) -> dict[str, Any]:
+        if parameter not in self._adapters:
+            by_name: Any = dict.__class_getitem__((str, self.hints[parameter]))
+            self._adapters[parameter] = TypeAdapter(by_name, config=ConfigDict(arbitrary_types_allowed=True))
+        try:
+            return self._adapters[parameter].validate_python(values)
+        except ValidationError as error:
+            raise invalid_input(error) from None
+
+
+def operation(method: F) -> F:
+    """Mark a method that anyone signed in may call, with any arguments. It must check privileges itself."""
+    contract = Contract(method)
+
+    @wraps(method)
+    def checked(self: Resource, /, *args: Any, **kwargs: Any) -> Any:
+        return method(self, **contract.arguments(args, kwargs))
+
+    checked.__dict__["contract"] = contract
+    return cast(F, checked)
+
+
+def helper(method: F) -> F:
+    """Mark a method that only calls operations. It runs in the caller's process, even when they run on a server."""
+    method.__dict__["is_helper"] = True
+    return method
+
+
+@cache
+def _modules() -> frozenset[str]:
+    return frozenset(module.name for module in iter_modules([str(Path(__file__).parent)]))
+
+
+def resource_class(name: str) -> type[Resource] | None:
+    if name not in _modules():
+        return None
+    found = getattr(import_module(f"limno.workspace.{name}"), name.title().replace("_", ""), None)
+    return found if isinstance(found, type) and Resource in found.__mro__[1:] else None
+
+
+def contract_of(resource: type[Resource] | None, method: str) -> Contract | None:
+    """Return None for anything but an operation."""
+    contract = getattr(getattr(resource, method, None), "contract", None)
+    return contract if isinstance(contract, Contract) else None

@@ -1,0 +1,110 @@
+"""The database, with the same transactions on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from limno.errors import InvalidInput, LimnoError
+
+metadata = sa.MetaData()
+
+_WAIT_FOR_WRITER_SECONDS = 60
+_POSTGRES_WRITE_LOCK = 0x6C696D6E6F
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Time(sa.TypeDecorator[datetime]):
+    """An instant, which a migration declares as `sa.DateTime`. SQLite keeps no zone, so UTC is stored without one."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Store:
+    """Any number of threads and processes may share one database. Writers take turns; readers never wait."""
+
+    def __init__(self, url: str | sa.URL) -> None:
+        try:
+            self.is_sqlite = sa.make_url(url).get_backend_name() == "sqlite"
+            # The driver is kept from opening transactions, so that `writing` alone decides where they start.
+            self.engine = sa.create_engine(
+                url,
+                isolation_level="AUTOCOMMIT",
+                hide_parameters=True,
+                max_overflow=-1,
+                pool_pre_ping=not self.is_sqlite,
+                connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS} if self.is_sqlite else {},
+            )
+        except (sa.exc.ArgumentError, ValueError):
+            raise InvalidInput("The database setting is not a URL like postgresql://user@host/limno.") from None
+        except ImportError as error:
+            raise InvalidInput(f"The database needs the {error.name} package. Install it with pip.") from None
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", lambda driver, _: driver.execute("PRAGMA foreign_keys = ON"))
+        self._thread = threading.local()
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """Make every use of the store in this block, on this thread, one transaction with no other writer.
+
+        Blocks nest. Keep them short: read tables and call other services outside.
+        """
+        is_nested = hasattr(self._thread, "connection")
+        with self.connection() as connection:
+            if is_nested:
+                yield connection
+                return
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            self._thread.connection = connection
+            try:
+                if not self.is_sqlite:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            finally:
+                del self._thread.connection
+                if not connection.invalidated:
+                    connection.connection.rollback()  # of whatever was not committed
+
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self.connection() as connection:
+            return connection.execute(query).all()
+
+    def row(self, query: sa.Executable) -> Any:
+        """Return the first row, or None."""
+        return next(iter(self.rows(query)), None)
+
+    def write(self, statement: sa.Executable, many: Sequence[dict[str, Any]] | None = None) -> int:
+        """Run an insert, update or delete, and return how many rows it touched."""
+        with self.writing() as connection:
+            return 0 if many == [] else connection.execute(statement, many).rowcount
+
+    def close(self) -> None:
+        """Close idle connections. The store opens new ones if it is used again."""
+        self.engine.dispose()
+
+    @contextmanager
+    def connection(self) -> Iterator[sa.Connection]:
+        if hasattr(self._thread, "connection"):
+            yield self._thread.connection
+            return
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except sa.exc.DatabaseError as error:
+            if isinstance(error, sa.exc.IntegrityError | sa.exc.ProgrammingError):
+                raise
+            raise LimnoError(f"The workspace database failed: {error.orig}. Nothing was changed.") from error

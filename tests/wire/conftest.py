@@ -1,0 +1,1 @@
+from tests.workspace.fixtures import lake, orders, workspace  # noqa: F401
