@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from limno.errors import InvalidInput
 
-OFFSET = r"Z|(?:UTC|GMT|UT)?[+-]\d{1,2}(?::?\d\d){0,2}|UTC|GMT|UT"
+OFFSET = r"Z|(?:UTC|GMT|UT)?[+-]\d{1,2}(?::\d\d?|\d\d){0,2}|UTC|GMT|UT"
 _ZONE = rf"{OFFSET}|[A-Z][\w/+-]+"
-# What Spark's to_timestamp reads, less a bare time of day and years past 9999.
+# What Spark's to_timestamp reads, less a bare time of day and years of over four digits.
 SPARK = (
     r"\+?(?P<year>\d{4})(?:-(?P<month>\d\d?)(?:-(?P<day>\d\d?)(?:[ T](?P<hour>\d\d?)(?::(?P<minute>\d\d?)"
-    rf"(?::(?P<second>\d\d?)(?:\.(?P<fraction>\d*))?)?\s*(?P<zone>{_ZONE})?)?)?)?)?"
+    rf"(?::(?P<second>\d\d?)(?:\.(?P<fraction>\d*))?)?)?\s*(?P<zone>{_ZONE})?)?)?)?"
 )
 
 _JAVA_PARTS = {

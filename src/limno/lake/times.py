@@ -148,7 +148,7 @@ _zone_names = cache(available_timezones)
 @lru_cache(maxsize=1024)
 def _zone(name: str) -> tzinfo | None:
     name = _SUMMER_OFFSETS.get(name, name)
-    if offset := re.fullmatch(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d))?(?::?([0-5]\d))?", name):
+    if offset := re.fullmatch(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]?\d))?(?::?([0-5]\d))?", name):
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0), seconds=int(offset[4] or 0))
         return timezone(-size if offset[1] == "-" else size) if size <= timedelta(hours=18) else None
     if (len(name) <= 3 and name.isupper()) or name == "z" or name in _zone_names():  # a miss is slow to explain

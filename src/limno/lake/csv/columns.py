@@ -16,7 +16,7 @@ NULL_WORDS = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "Null", "None", "\\N",
 _NULL_SIGNS = ["", "-", "–", "—", "?", "."]  # these are only null among numbers, times or Booleans
 _MAY_HAVE_A_TYPE = r"(?i)^\W*(\d|nan\b|inf|true|false|[a-z]{3,9}\W+([a-z]{3,9}\W+)?\d\d?\D.*\d\d)"
 _SAMPLE_SIZE = 500
-_MAX_ODD_SHARE = 0.05  # with more values than this that fit no type, a column is taken for text
+_MAX_ODD_SHARE = 0.1  # with more values than this that fit no type, a column is taken for text
 
 
 @dataclass
