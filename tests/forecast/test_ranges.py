@@ -104,6 +104,13 @@ def test_holidays_surprise_only_in_their_first_year():
     assert {days[index] for index in short_days(values, "2021-01-04")} == {day for day in holidays if day.year == 2021}
 
 
+def test_a_young_series_among_old_ones_still_knows_its_holiday():
+    values = 10_000 * noisy(1500)
+    values[[1100, 1465]] = 3000
+    values[:1000] = np.nan
+    assert short_days(values, "2022-01-03") == [1100]
+
+
 def test_easter_agrees_with_dateutil():
     assert all(calendar._easter(year) == easter(year) for year in range(1900, 2400))
 

@@ -40,25 +40,22 @@ def _days_left(day: date) -> int:
     return ((day.replace(day=28) + timedelta(4)).replace(day=1) - day).days
 
 
-def twins(starts: list[datetime], step: int) -> NDArray[np.intp]:
-    """Return [window, occasion, 3]: the latest windows that were the same occasion, such as the month's last day.
+def twins(starts: list[datetime], step: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Return [window, occasion, 3], the latest three windows that were the same occasion, and which are yearly.
 
-    An effect counts when two of the three show it. A yearly occasion cannot wait for that, so until it has come
-    round three times its latest window fills two places.
+    An occasion is something like the month's last day. The oldest window comes first, or NO_TWIN in its place.
     """
     earlier: dict[Hashable, list[int]] = {}
     table = []
     for index, start in enumerate(starts):
         row = []
-        for kind, (occasion, is_yearly) in enumerate(_occasions(start.date(), step)):
-            past = earlier.setdefault((kind, occasion, start.time() if step < DAY else None), [])
-            latest = past[-_SIGHTINGS:] if occasion is not None else []
-            if is_yearly and len(latest) < _SIGHTINGS:
-                latest += latest[-1:]
-            row.append(latest + [NO_TWIN] * (_SIGHTINGS - len(latest)))
-            past.append(index)
+        for kind, (occasion, _) in enumerate(_occasions(start.date(), step)):
+            past = earlier.setdefault((kind, occasion, start.time() if step < DAY else None), [NO_TWIN] * _SIGHTINGS)
+            row.append(past[-_SIGHTINGS:])
+            if occasion is not None:
+                past.append(index)
         table.append(row)
-    return np.array(table, dtype=np.intp)
+    return np.array(table, np.intp), np.array([[is_yearly] for _, is_yearly in _occasions(starts[0].date(), step)])
 
 
 def _occasions(day: date, step: int) -> Iterator[tuple[Hashable, bool]]:

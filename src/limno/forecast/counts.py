@@ -17,11 +17,11 @@ class _Tolerance(NamedTuple):
 
 _TOLERANCES = {
     "high": _Tolerance(2.0, 0.05, 0.05),
-    "medium": _Tolerance(2.8, 0.1, 0.2),
-    "low": _Tolerance(3.0, 0.4, 0.4),
+    "medium": _Tolerance(3.0, 0.1, 0.2),
+    "low": _Tolerance(3.0, 0.38, 0.38),
 }
-# Losing half the rows matters enough to be reported on weaker evidence.
-_GRAVE_LOSS = 0.5
+# Losing nearly half the rows matters enough to be reported on weaker evidence.
+_GRAVE_LOSS = 0.45
 _GRAVE_DEVIATIONS = 2.0
 _HANDFUL = 30  # rows, so few that chance alone can halve them
 

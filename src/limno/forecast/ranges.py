@@ -89,11 +89,9 @@ def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int
     is_ready = np.cumsum(is_known, 0) - is_known >= MIN_HISTORY
     starts = times.tolist()
     seasons = calendar.seasons(times.astype(np.int64), step)
-    twins, is_firm, is_year_end = (
-        calendar.twins(starts, step),
-        calendar.is_firm(starts, step),
-        calendar.is_year_end(starts),
-    )
+    twins, is_yearly = calendar.twins(starts, step)
+    is_firm, is_year_end = calendar.is_firm(starts, step), calendar.is_year_end(starts)
+    first_ready = (~is_ready).sum(0)
     start = _median_of_first(rows, is_known & ~is_ready)
     smoother = Smoother(start, [season.max() + 1 for season in seasons])
     spread, flat_spread = Spread(len(start)), Spread(len(start))
@@ -109,7 +107,10 @@ def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int
         if counts:
             noise = np.maximum(noise, _small_count_noise(spread.below, smoother.level, base))
         below, above = np.maximum(spread.below * doubt, noise), np.maximum(spread.above * doubt, noise)
-        effect, lowest, highest = _calendar_effect(residuals[twins[index]], below, above, is_firm[index])
+        seen = residuals[twins[index]]
+        # A yearly occasion cannot wait for two sightings: until there are three, the latest counts twice.
+        seen[:, 0] = np.where(is_yearly & (twins[index, :, :1] < first_ready), seen[:, 2], seen[:, 0])
+        effect, lowest, highest = _calendar_effect(seen, below, above, is_firm[index])
         swing = smoother.swing()
         swing *= swing > _SURPRISE * below
         # What the season showed just once may have been an incident, so an ordinary window is allowed for too.

@@ -4,8 +4,9 @@ import numpy as np
 
 from limno.forecast.spread import Floats
 
-# Three forecasters, for a steady level, a wandering one and a trend. Each weighs in by its recent record.
-_LEVEL_RATES = np.array([[0.08], [0.7], [0.3]])
+# Three forecasters, for a steady level, a wandering one and a trend. They weigh in by the inverse of their recent
+# squared errors.
+_LEVEL_RATES = np.array([[0.08], [1.0], [0.3]])
 _TREND_RATES = np.array([[0.0], [0.0], [0.04]])
 _TREND_KEPT = 0.98
 _RECORD_RATE = 0.04
@@ -24,7 +25,7 @@ class Smoother:
     def predict(self, places: list[int]) -> tuple[Floats, Floats]:
         """Return the forecast at these places in the seasons, and how often its place in the week has been seen."""
         tiny = np.finfo(float).tiny
-        weights = ((self._losses.min(0) + tiny) / (self._losses + tiny)) ** 4
+        weights = (self._losses.min(0) + tiny) / (self._losses + tiny)
         self.level = expected = (weights * self._levels).sum(0) / weights.sum(0)
         for season, place in zip(self._seasons, places, strict=True):
             expected = expected + season[place]

@@ -7,10 +7,10 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 _MEMORY = 56  # errors
-_YOUNG = 28  # errors; until then every new one matters, and later every seventh is soon enough
+_YOUNG = 28  # errors; until then every new one matters, and later only the large ones and every seventh
 _BULK = 0.8  # this share of the errors is surely ordinary
 _FENCE = 3.0  # times the bulk's largest error: about four standard deviations
-_PRIOR = 8  # errors' worth of belief that both sides are alike
+_PRIOR = 28  # errors' worth of belief that both sides are alike
 
 
 class Spread:
@@ -27,7 +27,7 @@ class Spread:
         count = self._count[rows]
         self._errors[rows, count % _MEMORY] = errors[rows]
         self._count[rows] = count = count + 1
-        due = rows[(count < _YOUNG) | (count % 7 == 0)]
+        due = rows[(count < _YOUNG) | (count % 7 == 0) | (np.abs(errors[rows]) > 1.5 * self.below[rows])]
         if len(due):
             self._measure(due)
 

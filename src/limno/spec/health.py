@@ -4,7 +4,7 @@ import re
 from datetime import time, timedelta
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from limno.errors import InvalidInput, LimitExceeded
 from limno.spec.durations import parse_duration, split_duration
@@ -28,6 +28,15 @@ class HealthOptions(Model):
     segments: Names = ()  # also judge the rows of each value of these columns
     timezone: str = "UTC"
 
+    @field_validator("deadline", mode="before")
+    @classmethod
+    def _refuse_numbers(cls, deadline: object) -> object:
+        if isinstance(deadline, int):  # YAML also reads 17:30 as a number
+            raise InvalidInput(
+                'Give the deadline a unit, as in 90m, or quote a time of day, as in "17:30".', "deadline"
+            )
+        return deadline
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         zone_named(self.timezone)
@@ -38,6 +47,10 @@ class HealthOptions(Model):
                 f"A table takes at most {MAX_SEGMENT_COLUMNS} segment columns. Remove some.", "segments"
             )
         return self
+
+
+class SchemaHealth(Model):
+    tables: dict[str, HealthOptions] = Field(default_factory=dict)  # by the last part of their names
 
 
 def parse_deadline(text: str) -> time | timedelta:

@@ -1,0 +1,168 @@
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from limno.cli.output import Format, FormatOption, say, show, show_one
+from limno.cli.workspace import connect
+from limno.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from limno.workspace.health.reports import Report
+
+app = typer.Typer(help="Learn when each table of a schema is late or short.", no_args_is_help=True)
+
+_FAILED_ON = 3  # the exit code
+
+
+class Level(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InvalidInput(f"{text!r} is not a time. Write one like 2025-03-10 or 2025-03-10T07:00+01:00.") from None
+
+
+def _option(name: str, text: str, metavar: str | None = None, **settings: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, **settings)
+
+
+Schema = Annotated[str, typer.Argument(metavar="SCHEMA")]
+Table = Annotated[str, typer.Argument(metavar="TABLE")]
+At = Annotated[
+    datetime | None,
+    _option("--at", "See only commits up to this time. UTC, unless it has an offset.", "TIME", parser=_time),
+]
+
+
+@app.command()
+def enable(
+    schema: Schema,
+    at: At = None,
+    scan: Annotated[bool, typer.Option(help="Scan at once.")] = True,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Watch every Delta table in a schema, now and later."""
+    reports = connect().health.enable(schema, scan=scan, at=at)
+    say(f"Health is enabled for {schema}.")
+    if scan:
+        _show_reports(reports, form)
+
+
+@app.command()
+def disable(schema: Schema) -> None:
+    """Stop watching a schema. Its history and results stay."""
+    connect().health.disable(schema)
+    say(f"Health is disabled for {schema}.")
+
+
+@app.command("list")
+def list_schemas(form: FormatOption = Format.TABLE) -> None:
+    """List the schemas that are watched."""
+    show(connect().health.list(), form, ["name", "enabled_at"])
+
+
+@app.command()
+def scan(
+    schema: Annotated[str, typer.Argument(metavar="SCHEMA", help="Or a table, or a pattern such as main.sales.eu_*.")],
+    at: At = None,
+    fail_on: Annotated[Level | None, _option("--fail-on", "Exit with 3 if a problem is this severe or worse.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Judge each table, and add the results to system.data_quality_monitoring.table_results."""
+    reports = connect().health.scan(schema, at=at)
+    _show_reports(reports, form)
+    failing = list(Level)[list(Level).index(fail_on) :] if fail_on else []
+    if any(report.verdict.severity in failing for report in reports):
+        raise typer.Exit(_FAILED_ON)
+
+
+@app.command()
+def status(
+    within: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A catalog, schema or table.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show what the latest scan of each table found."""
+    _show_reports(connect().health.status(within), form)
+
+
+@app.command()
+def backtest(
+    table: Table,
+    start: Annotated[datetime, _option("--from", "The first time to judge at.", "TIME", parser=_time)],
+    end: Annotated[datetime, _option("--to", "The last.", "TIME", parser=_time)],
+    every: Annotated[str, typer.Option(metavar="DURATION", help="The step.")] = "1h",
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show what scans would have said of a table. Nothing is stored or sent."""
+    _show_reports(connect().health.backtest(table, start, end, every), form, first="time")
+
+
+@app.command("set")
+def set_options(
+    table: Table,
+    exclude: Annotated[bool | None, _option("--exclude/--include", "Leave the table out of scans.")] = None,
+    sensitivity: Annotated[Level | None, _option("--sensitivity", "Default: medium.")] = None,
+    surges: Annotated[bool | None, _option("--surges/--no-surges", "Too many rows are unhealthy too.")] = None,
+    deadline: Annotated[
+        str | None, _option("--deadline", "The longest silence (90m), or a time of day (07:00).", "WHEN")
+    ] = None,
+    time: Annotated[
+        str | None, _option("--time", "Count rows by this column's day, not their commit's.", "COL")
+    ] = None,
+    segments: Annotated[
+        list[str] | None, _option("--segment", "Also count each value of this column. Repeatable.", "COL")
+    ] = None,
+    timezone: Annotated[
+        str | None, _option("--timezone", "The zone of the table's days. Default: UTC.", "ZONE")
+    ] = None,
+    reset: Annotated[bool, _option("--reset", "Put the options that are not given back to their defaults.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Change how one table is judged, and show its options."""
+    values: dict[str, Any] = {"exclude": exclude, "sensitivity": sensitivity and sensitivity.value, "surges": surges}
+    values |= {"deadline": deadline, "time": time, "segments": segments, "timezone": timezone}
+    given: dict[str, Any] = {
+        name: None if value == "" else value for name, value in values.items() if value is not None
+    }
+    health = connect().health
+    show_one(health.set(table, reset=reset, **given) if given or reset else health.options(table), form)
+
+
+@app.command()
+def dismiss(table: Table, form: FormatOption = Format.TABLE) -> None:
+    """Call a table's present problems not an issue."""
+    _show_reports(connect().health.dismiss(table), form)
+
+
+def _show_reports(reports: Sequence["Report"], form: Format, first: str = "table") -> None:
+    """JSON and CSV get the rows of table_results, and people a summary of each."""
+    if form is not Format.TABLE:
+        show([report.row() for report in reports], form)
+        return
+    if first == "table":
+        reports = sorted(reports, key=lambda report: ("Unhealthy", "Unknown", "Healthy").index(report.status))
+    show(map(_summary, reports), form, [first, "status", "last commit", "day's rows", "expected", "message"])
+    counts = Counter(report.status.lower() for report in reports)
+    say(f"{', '.join(f'{count:,} {status}' for status, count in counts.items()) or 'No tables'}.")
+
+
+def _summary(report: "Report") -> dict[str, Any]:
+    verdict, daily = report.verdict, report.verdict.daily
+    return {
+        "table": report.table,
+        "time": f"{verdict.at:%Y-%m-%d %H:%M}Z",
+        "status": report.status,
+        "last commit": verdict.freshness.last_commit and f"{verdict.freshness.last_commit:%Y-%m-%d %H:%M}Z",
+        "day's rows": daily.value,
+        "expected": None if daily.low is None else f"{daily.low} to {daily.high}",
+        "message": report.message,
+    }

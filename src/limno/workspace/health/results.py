@@ -1,0 +1,97 @@
+"""`system.data_quality_monitoring.table_results`: one row for each table in each scan."""
+
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.json
+from pydantic_core import to_json
+
+from limno.lake import log
+from limno.lake.delta import open_delta
+from limno.lake.fragments import FileFragment
+from limno.lake.source import Location
+from limno.lake.upkeep import tidy
+from limno.lake.writing import commit, write_file
+from limno.workspace.health.reports import Report
+from limno.workspace.locks import locked
+from limno.workspace.system import system_table
+
+if TYPE_CHECKING:
+    from limno.workspace.session import Workspace
+
+TABLE_RESULTS = "system.data_quality_monitoring.table_results"
+
+_TEXT, _TIME, _LONG = pa.string(), pa.timestamp("us", "UTC"), pa.int64()
+_VERDICT = {"status": _TEXT, "error_code": _TEXT}
+_ROW_COUNT = _VERDICT | dict.fromkeys(("last_value", "min_predicted_value", "max_predicted_value"), _LONG)
+_JOB = dict.fromkeys(("job_id", "workspace_id", "job_name", "last_run_status", "run_page_url"), _TEXT)
+_NAMES = ("catalog_name", "schema_name", "table_name", "catalog_id", "schema_id", "table_id", "status")
+_DETAILS = {
+    "message": _TEXT,
+    "status_since": _TIME,
+    "is_static": pa.bool_(),
+    "deadline": _TIME,
+    "newest_event": _TIME,
+    "day_start": _TIME,
+    "event_time_column": _TEXT,
+    "unhealthy_groups": pa.list_(pa.struct({"group": _TEXT} | _ROW_COUNT)),
+    "unhealthy_columns": pa.list_(
+        pa.struct({"column_name": _TEXT, "percent_null": pa.float64(), "max_predicted_value": pa.float64()})
+    ),
+    "unhealthy_upstream_tables": pa.list_(_TEXT),
+}
+SCHEMA = pa.schema(
+    {
+        "event_time": _TIME,
+        **dict.fromkeys(_NAMES, _TEXT),
+        "freshness": pa.struct(
+            {"status": _TEXT, "commit_freshness": pa.struct(_VERDICT | {"last_value": _TIME, "predicted_value": _TIME})}
+        ),
+        "completeness": pa.struct(
+            {"status": _TEXT, "total_row_count": pa.struct(_ROW_COUNT), "daily_row_count": pa.struct(_ROW_COUNT)}
+        ),
+        "downstream_impact": pa.struct(
+            {"impact_level": pa.int32(), "num_downstream_tables": _LONG, "num_queries_on_affected_tables": _LONG}
+        ),
+        "root_cause_analysis": pa.struct({"upstream_jobs": pa.list_(pa.struct(_JOB))}),
+        "_internal_debug_info": pa.struct(_DETAILS),
+    }
+)
+
+_TIDY_EVERY = 16  # commits
+_FULL_FILE = 200_000  # rows
+
+
+def as_table(reports: Sequence[Report]) -> pa.Table:
+    if not reports:
+        return pa.Table.from_batches([], SCHEMA)
+    # By way of JSON, because building arrays from Python values would import pandas.
+    lines = b"\n".join(to_json(report.row()) for report in reports)
+    reading = pa.json.ReadOptions(block_size=len(lines) + 1, use_threads=False)
+    return pa.json.read_json(io.BytesIO(lines), reading, pa.json.ParseOptions(explicit_schema=SCHEMA))
+
+
+def append(workspace: "Workspace", reports: Sequence[Report]) -> None:
+    """Add the reports' rows, making the table if need be."""
+    location = system_table(workspace, TABLE_RESULTS, visible_by="table_id").place
+    with locked(workspace.home / "table_results.lock"):
+        if reports or not log.is_delta(location):
+            files = [write_file(location, as_table(reports))] if reports else []
+            if commit(location, SCHEMA, files) % _TIDY_EVERY == _TIDY_EVERY - 1:
+                _compact(location)
+                tidy(location)
+
+
+def _compact(location: Location) -> None:
+    """Merge the smallest files, and a larger one only with as many rows again, so that no row is rewritten often."""
+    parts = [part for part in open_delta(location).fragments if isinstance(part, FileFragment)]
+    merged: list[FileFragment] = []
+    for part in sorted(parts, key=lambda part: part.rows):
+        rows = sum(each.rows for each in merged)
+        if part.row_groups is None and part.rows < _FULL_FILE and (len(parts) - len(merged) > 8 or part.rows <= rows):
+            merged.append(part)
+    if len(merged) > 1:
+        file = write_file(location, pa.concat_tables(part.read(SCHEMA.names) for part in merged).combine_chunks())
+        commit(location, SCHEMA, [file], [part.identity for part in merged], data_change=False)
