@@ -43,7 +43,7 @@ def commit_times() -> dict[str, np.ndarray]:
 
 
 def seconds(times) -> np.ndarray:
-    return times.values.astype("datetime64[s]").astype(float)
+    return times.to_numpy("datetime64[s]").astype(float)
 
 
 def appends(times: np.ndarray, rows: np.ndarray) -> History:
