@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from limno.stats.columns import Column, Kind
 from limno.stats.description import Description
 from limno.stats.distributions import Distributions, Layout
 from limno.stats.kernels import Cells, Flags
+from limno.stats.lazy import lazy
 from limno.stats.metrics import Values, evaluate
 from limno.stats.metrics.profile import PROFILE_METRICS
 from limno.stats.metrics.quality import QUALITY_METRICS
@@ -76,7 +77,7 @@ class Batch:
         self._recipe, self._windows, self._rows, self._digests = recipe, windows, rows, digests
         self.groups, self._layout = self._merge_cells() if digests else self._by_row[1:]
 
-    @cached_property
+    @lazy
     def _by_row(self) -> tuple[Cells, Groups, Layout]:
         cells, keys = _deal(self._rows, self._recipe)
         return cells, *groups_of(keys, self._windows, self._recipe)
@@ -148,7 +149,7 @@ class Batch:
         table = self._rows.table(custom.columns_for([column.name]))
         return custom.aggregate(table, [column.name], self._layers, len(self.groups))[column.name]
 
-    @cached_property
+    @lazy
     def _layers(self) -> list[np.ndarray]:
         cells, _, layout = self._by_row
         members = np.where(layout.members == layout.group_count, -1, layout.members.astype(np.int32))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from limno.sql.expressions import spark_text
 from limno.stats import text
 from limno.stats.arrays import renumber
 from limno.stats.distributions import Layout
-from limno.stats.kernels import Cells, Flags, Ints
+from limno.stats.kernels import Cells, Flags, Ints, grouping
+from limno.stats.lazy import lazy
 
 MOST_SLICE_VALUES = 100  # of one expression in one window
 MOST_MODELS = 10_000  # in one window
@@ -58,21 +58,20 @@ class CellKeys:
 def cells_of(count: int, windows: Ints | None, dimensions: Sequence[Dimension],
              weights: Ints | None = None) -> tuple[Cells, CellKeys]:  # fmt: skip
     """Number the combinations that occur, and return each row's."""
-    cells = np.zeros(count, np.uint32) if windows is None else windows
-    bound = 1 if windows is None else int(windows.max()) + 1
+    cells = np.zeros(count, np.uint32) if windows is None else windows.astype(np.uint32)
+    bound = int(cells.max(initial=0)) + 1
     keys = [np.arange(bound)]
-    for index, dimension in enumerate(dimensions):
+    for dimension in dimensions:
         width = len(dimension.labels) + 1
-        if index or windows is not None:
-            combined = cells.astype(np.int64, copy=False) * width
-            combined += dimension.codes
+        if bound * width <= 4 * count:
+            numbers, occurring = np.full((2, bound * width), -1)
+            occurring = occurring[: grouping.refine_cells(cells, dimension.codes, width, numbers, occurring)]
         else:
-            combined = dimension.codes
-        occurring, cells = renumber(combined, bound * width)
+            occurring, cells = renumber(cells.astype(np.int64) * width + dimension.codes, bound * width)
         keys, bound = [*(earlier[occurring // width] for earlier in keys), occurring % width], len(occurring)
     by_cell = [dimension._replace(codes=codes) for dimension, codes in zip(dimensions, keys[1:], strict=True)]
     rows = np.bincount(cells, weights, bound).astype(np.int64)
-    return cells.astype(np.uint32, copy=False), CellKeys(keys[0], by_cell, rows)
+    return cells, CellKeys(keys[0], by_cell, rows)
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Groups:
     def __len__(self) -> int:
         return len(self.windows)
 
-    @cached_property
+    @lazy
     def series(self) -> pa.Array:
         """What a group has in common with its like in other windows."""
         return _joined(self.slice_keys, self.slice_values, self.models)

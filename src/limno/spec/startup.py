@@ -1,5 +1,8 @@
 """What a process of Limno's own can skip, to start sooner. Never for a user's process."""
 
+import atexit
+import gc
+import os
 import sys
 from importlib.abc import MetaPathFinder
 
@@ -13,3 +16,7 @@ class _NoPandas(MetaPathFinder):
 def keep_pandas_out() -> None:
     """pyarrow and DuckDB import pandas wherever it is installed, which takes longer than a small job."""
     sys.meta_path.insert(0, _NoPandas())
+    gc.set_threshold(200_000)  # by default a fifth of the start goes on collecting among modules being imported
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that the kernels need
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "1000")  # ms that Arrow keeps freed pages, for the next column
+    atexit.register(gc.freeze)  # the last collection frees nothing that exiting would not

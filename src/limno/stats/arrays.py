@@ -24,6 +24,12 @@ def raw_values(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(array.buffers()[1] or b"", dtype, len(array), array.offset * size if len(array) else 0)
 
 
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """Arrow's buffers may or may not be writable, and Numba would compile a kernel for each."""
+    values.flags.writeable = False
+    return values
+
+
 def offsets_of(sizes: NDArray[Any]) -> Ints:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])

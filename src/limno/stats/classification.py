@@ -1,17 +1,18 @@
 """A classifier's confusion counts in each of many groups, and the scores that follow from them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from limno.errors import LimitExceeded
 from limno.stats import text
-from limno.stats.arrays import lists, offsets_of, ratio
+from limno.stats.arrays import lists, offsets_of, ratio, read_only, scratch
 from limno.stats.classes import class_names
 from limno.stats.distributions import Distributions, Layout
 from limno.stats.kernels import Cells, Flags, Floats, Ints
+from limno.stats.kernels.grouping import translate
+from limno.stats.lazy import lazy
 from limno.stats.observations import Encoding, Observations
 from limno.stats.probabilities import Probabilities, Scores
 
@@ -48,10 +49,7 @@ class Classification:
                 "regression; if the predictions are probabilities, name that column as proba.",
                 "prediction",
             )
-        codes = [
-            np.append(own, missing).take(names.indices.fill_null(len(own)))
-            for own, names in zip(ranks, named, strict=True)
-        ]
+        codes = [_codes(names, np.append(own, missing)) for own, names in zip(ranks, named, strict=True)]
         label_codes = codes[1] if labels is not None else np.full(len(cells), missing)
         pairs = Observations(Encoding(), codes[0] * (missing + 1) + label_codes, cells)
         entries = Distributions.of(pairs, layout).observations()
@@ -65,7 +63,7 @@ class Classification:
             classes, entries.cells, predicted, labelled, entries.weights, layout.rows[:-1], counterparts, probabilities
         )
 
-    @cached_property
+    @lazy
     def _is_judged(self) -> Flags:
         return np.maximum(self.predictions, self.labels) < len(self.classes)
 
@@ -75,24 +73,24 @@ class Classification:
         totals = np.bincount(places, self.counts[is_counted], len(self.rows) * width)
         return totals.astype(np.float64).reshape(len(self.rows), width)
 
-    @cached_property
+    @lazy
     def hits(self) -> Floats:
         return self._by_class(self.labels, self._is_judged & (self.predictions == self.labels))
 
-    @cached_property
+    @lazy
     def predicted(self) -> Floats:
         return self._by_class(self.predictions, self._is_judged)
 
-    @cached_property
+    @lazy
     def support(self) -> Floats:
         return self._by_class(self.labels, self._is_judged)
 
-    @cached_property
+    @lazy
     def all_predicted(self) -> Floats:
         """With or without a label."""
         return self._by_class(self.predictions, self.predictions < len(self.classes))
 
-    @cached_property
+    @lazy
     def judged(self) -> Floats:
         """Rows with both a label and a prediction, as a matrix of one column."""
         return np.asarray(self.support.sum(axis=1, keepdims=True))
@@ -144,3 +142,10 @@ class Classification:
         return pa.MapArray.from_arrays(
             offsets, self.classes.take(np.nonzero(is_listed)[1]), pa.array(listed, mask=np.isnan(listed))
         )
+
+
+def _codes(names: pa.DictionaryArray, class_numbers: Ints) -> Ints:
+    """The last of `class_numbers` is for a missing value."""
+    codes = scratch(len(names), np.int64)
+    translate(read_only(names.indices.fill_null(len(class_numbers) - 1).to_numpy()), class_numbers, codes)
+    return codes

@@ -1,7 +1,6 @@
 """Pairs of distributions, and the distances between them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from limno.stats.arrays import scratch
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Floats, Ints, category_drift, numeric_drift
 from limno.stats.kernels.numeric_drift import Side
+from limno.stats.lazy import lazy
 from limno.stats.thinning import REST
 
 _NO_SUMS = np.empty(0)
@@ -27,7 +27,7 @@ class CategoryDistances(NamedTuple):
 def side_of(distributions: Distributions, groups: Ints) -> Side:
     """For the kernels that read no sums."""
     starts, ends = distributions.starts[groups], distributions.ends[groups]
-    return Side(distributions.keys, distributions.upto, starts, ends, starts, _NO_SUMS)
+    return Side(distributions.keys, distributions.upto, starts, ends, starts, starts, _NO_SUMS)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Comparison:
     groups: Ints
     other_groups: Ints
 
-    @cached_property
+    @lazy
     def _numbers(self) -> tuple[tuple[Distributions, Ints], tuple[Distributions, Ints]]:
         if self.current.encoding.is_float == self.other.encoding.is_float:
             return (self.current, self.groups), (self.other, self.other_groups)
@@ -54,12 +54,14 @@ class Comparison:
         statistic, degrees_of_freedom = self.categories[:2]
         return np.array([statistic, significance.chi_squared_pvalue(statistic, degrees_of_freedom)])
 
-    @cached_property
+    @lazy
     def gap_and_area(self) -> tuple[Floats, Floats]:
         """The Kolmogorov-Smirnov statistic and the Wasserstein distance."""
         a, b = (
             side_of(whole.finite, groups)._replace(
-                origins=whole.moments.origins[groups], partial_sums=whole.moments.partial_sums
+                origins=whole.moments.origins[groups],
+                first_sums=whole.moments.first_sums[groups],
+                partial_sums=whole.moments.partial_sums,
             )
             for whole, groups in self._numbers
         )
@@ -74,8 +76,7 @@ class Comparison:
 
     def _compare_cdfs(self, a: Side, b: Side, *, may_skip: bool) -> tuple[Floats, Floats]:
         gaps, areas = np.empty((2, len(a.starts)))
-        is_float, stack = self._numbers[0][0].encoding.is_float, np.empty(numeric_drift.STACK, np.int64)
-        numeric_drift.compare_cdfs(a, b, is_float, may_skip, stack, gaps, areas)
+        numeric_drift.compare_cdfs(a, b, self._numbers[0][0].encoding.is_float, may_skip, gaps, areas)
         return gaps, areas
 
     def stability_index(self) -> Floats:
@@ -84,7 +85,7 @@ class Comparison:
         numeric_drift.compare_deciles(a, b, indices)
         return indices
 
-    @cached_property
+    @lazy
     def categories(self) -> CategoryDistances:
         a, b = side_of(self.current, self.groups), side_of(self.other, self.other_groups)
         labels, other_labels = self.current.encoding.labels, self.other.encoding.labels

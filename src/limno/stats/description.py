@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from limno.stats.columns import Column, Kind
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Floats, Ints, describing
 from limno.stats.kernels.category_drift import MOST_CATEGORIES
+from limno.stats.lazy import lazy
 
 _DAY_MICROS = 86_400_000_000
 
@@ -43,7 +43,7 @@ class Description:
     def distinct(self) -> Ints:
         return self.summaries[-1].distinct
 
-    @cached_property
+    @lazy
     def zeros(self) -> Ints:
         return self.values.between(0, 0).counts
 
@@ -87,7 +87,7 @@ class Description:
         entries = pa.StructArray.from_arrays([items.cast(pa.string()), pa.array(counts)], ["item", "count"])
         return lists(sizes, entries, sizes == 0)
 
-    @cached_property
+    @lazy
     def lengths(self) -> Spread:
         labels, entries = self.values.encoding.labels, self.values.observations()
         assert labels is not None

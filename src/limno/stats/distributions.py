@@ -1,7 +1,6 @@
 """The one summary that yields every statistic: each group's sorted distinct values, with their counts."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 from limno.stats.arrays import offsets_of, scratch
 from limno.stats.kernels import Cells, Counts, Floats, Ints, describing, grouping, sorting
 from limno.stats.kernels.keys import INFINITY, MINUS_INFINITY, find_above
+from limno.stats.lazy import lazy
 from limno.stats.observations import Encoding, Observations
 
 
@@ -35,7 +35,7 @@ class Layout:
         weights = np.repeat(by_cell, self.members.shape[1])
         return np.bincount(self.members.ravel(), weights, self.group_count + 1).astype(np.int64)
 
-    @cached_property
+    @lazy
     def rows(self) -> Ints:
         return self.totals(self.cell_rows)
 
@@ -44,6 +44,7 @@ class Moments(NamedTuple):
     origins: Ints
     means: Floats
     deviations: Floats
+    first_sums: Ints
     partial_sums: Floats
 
 
@@ -59,15 +60,17 @@ class Distributions:
 
     @classmethod
     def of(cls, observations: Observations, layout: Layout) -> "Distributions":
-        keys, cells, weights, most_distinct = _in_order(observations, len(layout.members))
-        bounds = offsets_of(np.minimum(layout.rows, most_distinct) + 1)
+        keys, cells, weights = _in_order(observations, len(layout.members))
+        is_weighted = len(weights) > 0
+        room = layout.totals(np.bincount(cells, minlength=len(layout.members))) if is_weighted else layout.rows
+        bounds = offsets_of(room + 1)
         size = int(bounds[-1]) + 1
         to_keys, upto = scratch(size, np.int64), scratch(size, np.int32 if layout.rows.max() < 2**31 else np.int64)
         to_keys[bounds], upto[bounds] = 0, 0
-        cursors = np.zeros((layout.group_count + 1, 4), np.int64)
-        cursors[:, 0] = bounds[:-1]
-        grouping.scatter(keys, cells, weights, layout.members, cursors, to_keys, upto)
-        return cls(observations.encoding, to_keys, upto, bounds[:-2] + 1, cursors[:-1, 0] + 1)
+        starts, ends = bounds[:-2] + 1, bounds[:-1] + 1
+        grouping.scatter(keys, cells, weights, layout.members, ends, to_keys, upto)
+        grouping.accumulate(to_keys, upto, starts, ends, is_weighted)
+        return cls(observations.encoding, to_keys, upto, starts, ends[:-1])
 
     @classmethod
     def from_entries(cls, encoding: Encoding, sizes: Ints, keys: Ints, upto: Counts) -> "Distributions":
@@ -84,7 +87,7 @@ class Distributions:
         grouping.list_entries(self.keys, self.upto, self.starts, self.ends, keys, groups, weights)
         return Observations(self.encoding, keys, groups, weights)
 
-    @cached_property
+    @lazy
     def counts(self) -> Ints:
         return (self.upto[self.ends - 1] - self.upto[self.starts - 1]).astype(np.int64)
 
@@ -102,21 +105,22 @@ class Distributions:
         starts, ends = self.above(lowest_key - 1), self.above(highest_key)
         return Distributions(self.encoding, self.keys, self.upto, starts, ends)
 
-    @cached_property
+    @lazy
     def ordered(self) -> "Distributions":
         """Without NaN."""
         return self.between(MINUS_INFINITY, INFINITY) if self.encoding.is_float else replace(self)
 
-    @cached_property
+    @lazy
     def finite(self) -> "Distributions":
         return self.between(MINUS_INFINITY + 1, INFINITY - 1) if self.encoding.is_float else replace(self)
 
-    @cached_property
+    @lazy
     def moments(self) -> Moments:
         """Of the finite values."""
         groups, finite = len(self.starts), self.finite
-        partial_sums = scratch(len(self.keys) // describing.BLOCK + 1, np.float64)
-        moments = Moments(np.zeros(groups, np.int64), np.empty(groups), np.empty(groups), partial_sums)
+        partial_sums = scratch(len(self.keys) // describing.BLOCK + 2 * groups + 1, np.float64)
+        origins, first_sums = np.zeros((2, groups), np.int64)
+        moments = Moments(origins, np.empty(groups), np.empty(groups), first_sums, partial_sums)
         describing.measure_moments(self.keys, self.upto, finite.starts, finite.ends, self.encoding.is_float, *moments)
         return moments
 
@@ -142,12 +146,12 @@ class Distributions:
 _UNWEIGHTED = np.empty(0, np.int64)
 
 
-def _in_order(observations: Observations, cell_count: int) -> tuple[Ints, Cells, Ints, int]:
-    """Return keys in ascending order with their cells and weights, and a bound on how many are distinct."""
+def _in_order(observations: Observations, cell_count: int) -> tuple[Ints, Cells, Ints]:
+    """Return keys in ascending order with their cells and weights."""
     keys, cells, weights = observations.keys, observations.cells, observations.weights
     count = len(keys)
     if not count:
-        return keys, cells, _UNWEIGHTED, 0
+        return keys, cells, _UNWEIGHTED
     if weights is None and not observations.encoding.is_float:
         lowest = int(keys.min())
         span = int(keys.max()) - lowest + 1
@@ -157,14 +161,13 @@ def _in_order(observations: Observations, cell_count: int) -> tuple[Ints, Cells,
             room = min(count, len(table)) + 1
             keys, cells, weights = scratch(room, np.int64), scratch(room, np.uint32), scratch(room, np.int64)
             found = grouping.read_tally(table, lowest, cell_count, keys, cells, weights)
-            return keys[:found], cells[:found], weights[:found], span
+            return keys[:found], cells[:found], weights[:found]
     tags = cells if weights is None else np.arange(count, dtype=np.uint32)
     to_keys, to_tags = scratch(count, np.int64), scratch(count, np.uint32)
     sorting.sort(
         keys, tags, to_keys, to_tags, scratch(count, np.int64), scratch(count, np.uint32),
         scratch(sorting.BUCKETS, np.uint32), scratch(sorting.pending_size(count), np.int64),
     )  # fmt: skip
-    distinct = int(np.count_nonzero(to_keys[1:] != to_keys[:-1])) + 1
     if weights is None:
-        return to_keys, to_tags, _UNWEIGHTED, distinct
-    return to_keys, cells.take(to_tags), weights.take(to_tags), distinct
+        return to_keys, to_tags, _UNWEIGHTED
+    return to_keys, cells.take(to_tags), weights.take(to_tags)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from limno.stats import text
-from limno.stats.arrays import raw_values, scratch
+from limno.stats.arrays import raw_values, read_only, scratch
 from limno.stats.kernels import Cells, Floats, Ints
 from limno.stats.kernels.keys import MAGNITUDE, drop_nulls, make_keys
 
@@ -37,7 +37,7 @@ class Observations:
         """Take floats, integers, Booleans, text or bytes."""
         if pa.types.is_floating(column.type):
             encoding, keys = Encoding(is_float=True), _widen(column, np.float64)
-            make_keys(keys, True, keys)
+            make_keys(keys)
         elif pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
             encoding, keys = Encoding(), _widen(column, np.int64)
         else:
@@ -45,9 +45,9 @@ class Observations:
             encoding = Encoding(labels=labels)
         if not column.null_count:
             return cls(encoding, keys, cells)
-        valid = column.is_valid().cast(pa.uint8()).combine_chunks().to_numpy().copy()
+        valid = read_only(column.is_valid().to_numpy())
         kept_cells = scratch(len(cells), np.uint32)
-        kept = drop_nulls(valid, keys, cells, keys, kept_cells)
+        kept = drop_nulls(valid, keys, cells, kept_cells)
         return cls(encoding, keys[:kept], kept_cells[:kept])
 
     @classmethod

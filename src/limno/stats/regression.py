@@ -1,13 +1,12 @@
 """A regressor's errors in each of many groups. Undefined results are NaN."""
 
-from functools import cached_property
-
 import numpy as np
 import pyarrow as pa
 
 from limno.stats.arrays import ratio
 from limno.stats.distributions import Distributions, Layout
 from limno.stats.kernels import Cells, Flags, Floats
+from limno.stats.lazy import lazy
 from limno.stats.observations import Observations
 from limno.stats.sortable import as_floats
 
@@ -26,7 +25,7 @@ class Regression:
         observations = Observations.of(pa.chunked_array([values[is_counted]]), self._cells[is_counted])
         return Distributions.of(observations, self._layout)
 
-    @cached_property
+    @lazy
     def _absolute_errors(self) -> Distributions:
         return self._distributions(self._errors, self._is_judged)
 
@@ -34,7 +33,7 @@ class Regression:
     def absolute_error(self) -> Floats:
         return self._absolute_errors.mean()
 
-    @cached_property
+    @lazy
     def squared_error(self) -> Floats:
         return self.absolute_error**2 + np.nan_to_num(_population_variance(self._absolute_errors), posinf=np.inf)
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from limno.stats.arrays import offsets_of, raw_values, scratch
+from limno.stats.arrays import offsets_of, raw_values, read_only, scratch
 from limno.stats.kernels import Ints, sorting
+from limno.stats.kernels.grouping import translate
 
 
 def rank(lists_of_labels: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
@@ -22,9 +23,8 @@ def rank(lists_of_labels: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
     ranks, keys, to_keys, spare_keys = (scratch(count, np.int64) for _ in range(4))
     order, tags, spare_tags = (scratch(count, np.uint32) for _ in range(3))
     runs, pending = scratch(3 * (count // 2 + 1), np.int64), scratch(sorting.pending_size(count), np.int64)
-    offsets.flags.writeable = data.flags.writeable = False  # one kernel signature, whatever Arrow allows
     distinct = sorting.rank_text(
-        offsets, data, ranks, order, runs, keys, tags, to_keys, spare_keys, spare_tags,
+        read_only(offsets), read_only(data), ranks, order, runs, keys, tags, to_keys, spare_keys, spare_tags,
         scratch(sorting.BUCKETS, np.uint32), pending,
     )  # fmt: skip
     labels = pa.Array.from_buffers(joined.type, count, [None, *joined.buffers()[1:]]).take(order[:distinct])
@@ -44,7 +44,7 @@ def encode(column: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
             if indices is None:
                 rows[:] = own_ranks
             else:
-                own_ranks.take(raw_values(indices.cast(pa.int32()), np.int32), out=rows, mode="clip")
+                translate(read_only(raw_values(indices.cast(pa.int32()), np.int32)), own_ranks, rows)
     return labels, codes
 
 

@@ -63,10 +63,10 @@ def _product(left: float, right: float, scale: float) -> float:
 
 @kernel
 def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float: bool, origins: Ints, means: Floats,
-                    deviations: Floats, partial_sums: Floats) -> None:  # fmt: skip
+                    deviations: Floats, first_sums: Ints, partial_sums: Floats) -> None:  # fmt: skip
     """Measure finite values from their median, which is within one deviation of the mean: one pass loses no digits.
 
-    `partial_sums[b]` is the sum of those distances over the slots of its group that come before slot b × BLOCK.
+    `partial_sums[first_sums[group] + b]` is the sum of those distances over the group's first b × BLOCK slots.
     """
     for group in range(len(starts)):
         start, end = starts[group], ends[group]
@@ -78,13 +78,14 @@ def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float
         reach = max(distance(keys[start], origin, is_float), distance(origin, keys[end - 1], is_float))
         scale = 2.0**-600 if reach > 1e100 else 2.0**600 if reach < 1e-100 else 1.0
         total = squares = 0.0
-        while start < end:
-            stop = min(end, (start // BLOCK + 1) * BLOCK)
-            block_total, block_squares = weighted_sums(keys, upto, start, stop, origin, is_float, scale)
-            total, squares = total + block_total, squares + block_squares
-            if stop % BLOCK == 0:
-                partial_sums[stop // BLOCK] = total
-            start = stop
+        first_sums[group] = stored = start // BLOCK + 2 * group
+        partial_sums[stored] = 0.0
+        for block in range(start, end, BLOCK):
+            block_total, block_squares = weighted_sums(
+                keys, upto, block, min(end, block + BLOCK), origin, is_float, scale
+            )
+            total, squares, stored = total + block_total, squares + block_squares, stored + 1
+            partial_sums[stored] = total
         means[group] = (number(origin) if is_float else float(origin)) + total / count
         if count > 1:
             deviations[group] = math.sqrt(max(0.0, squares - (total * scale) ** 2 / count) / (count - 1)) / scale

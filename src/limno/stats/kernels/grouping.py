@@ -4,6 +4,25 @@ from limno.stats.kernels import Cells, Counts, Ints, at, kernel
 
 
 @kernel
+def translate(codes: Counts, table: Ints, translated: Ints) -> None:
+    """`table.take(codes)` without widening the codes first. One that is out of range, as under a null, gives any."""
+    for row in range(len(codes)):
+        translated[at(row)] = table[min(at(codes[at(row)]), at(len(table) - 1))]
+
+
+@kernel
+def refine_cells(cells: Cells, codes: Ints, width: int, numbers: Ints, combinations: Ints) -> int:
+    """Number each pair of cell and code as it first occurs, in place. `numbers` starts as -1 for every pair."""
+    count = 0
+    for row in range(len(cells)):
+        combination = at(cells[at(row)] * width + codes[at(row)])
+        if numbers[combination] < 0:
+            numbers[combination], combinations[count], count = count, combination, count + 1
+        cells[at(row)] = numbers[combination]
+    return count
+
+
+@kernel
 def tally(keys: Ints, cells: Cells, lowest: int, cell_count: int, table: Cells) -> None:
     """Count each pair of key and cell, which for keys in a narrow range is quicker than sorting them."""
     for row in range(len(keys)):
@@ -22,25 +41,43 @@ def read_tally(table: Cells, lowest: int, cell_count: int, keys: Ints, cells: Ce
 
 
 @kernel
-def scatter(sorted_keys: Ints, cells: Cells, weights: Ints, members: Cells, cursors: Ints, keys: Ints,
-            upto: Counts) -> None:  # fmt: skip
+def scatter(
+    sorted_keys: Ints, cells: Cells, weights: Ints, members: Cells, ends: Ints, keys: Ints, upto: Counts
+) -> None:
     """Append each key to every group that its cell is a member of, so that one sort serves all groups.
 
-    Empty `weights` mean one row each. A row of `cursors` is a group's last slot, its rows so far, and the number of
-    the last distinct key it was given.
+    Empty `weights` mean one row each. Otherwise they are left in `upto`, for `accumulate`.
     """
     is_weighted = len(weights) > 0
-    distinct = 0
     for row in range(len(sorted_keys)):
         key, cell = sorted_keys[at(row)], cells[at(row)]
-        weight = weights[at(row)] if is_weighted else 1
-        distinct += row == 0 or key != sorted_keys[at(row - 1)]
         for layer in range(members.shape[1]):
             group = members[cell, at(layer)]
-            slot = cursors[group, 0] + (cursors[group, 2] != distinct)
-            total = cursors[group, 1] + weight
-            cursors[group, 0], cursors[group, 1], cursors[group, 2] = slot, total, distinct
-            keys[at(slot)], upto[at(slot)] = key, total
+            slot = ends[group]
+            ends[group], keys[at(slot)] = slot + 1, key
+            if is_weighted:
+                upto[at(slot)] = weights[at(row)]
+
+
+@kernel
+def accumulate(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_weighted: bool) -> None:
+    """Fold each group's repeated keys into running counts, in place."""
+    for group in range(len(starts)):
+        start, end = starts[group], ends[group]
+        repeats = 0
+        for slot in range(start + 1, end):
+            repeats += keys[at(slot)] == keys[at(slot - 1)]
+        if not repeats and not is_weighted:  # continuous values, where this simpler loop is several times quicker
+            for slot in range(start, end):
+                upto[at(slot)] = slot - start + 1
+        elif start < end:
+            last, previous, total = start, keys[start], 0
+            for slot in range(start, end):
+                key = keys[at(slot)]
+                total += upto[at(slot)] if is_weighted else 1
+                last += key != previous
+                keys[at(last)], upto[at(last)], previous = key, total, key
+            ends[group] = last + 1
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from limno.stats.kernels import Cells, Counts, Ints, at, kernel, step
+from limno.stats.kernels import Cells, Counts, Ints, at, kernel, signed, step
 
 MAGNITUDE = 0x7FFF_FFFF_FFFF_FFFF
 INFINITY = 0x7FF0_0000_0000_0000
@@ -25,21 +25,20 @@ def distance(origin: int, key: int, is_float: bool) -> float:
 
 
 @kernel
-def make_keys(values: Ints, is_float: bool, keys: Ints) -> None:
-    """For floats, `values` are their bits."""
-    for row in range(len(values)):
-        bits = values[at(row)]
+def make_keys(floats: Ints) -> None:
+    """Turn the bits of floats into their keys, in place."""
+    for row in range(len(floats)):
+        bits = floats[at(row)]
         magnitude = bits & MAGNITUDE
-        key = NAN if magnitude > INFINITY else ~magnitude if bits < 0 and magnitude else magnitude
-        keys[at(row)] = key if is_float else bits
+        key = magnitude ^ ((bits >> 63) & -signed(magnitude != 0))
+        floats[at(row)] = NAN if magnitude > INFINITY else key
 
 
 @kernel
-def drop_nulls(valid: NDArray[np.uint8], values: Ints, cells: Cells, kept_values: Ints, kept_cells: Cells) -> int:
+def drop_nulls(valid: NDArray[np.bool_], keys: Ints, cells: Cells, kept_cells: Cells) -> int:
     kept = 0
-    for row in range(len(values)):
-        kept_values[at(kept)] = values[at(row)]
-        kept_cells[at(kept)] = cells[at(row)]
+    for row in range(len(keys)):
+        keys[at(kept)], kept_cells[at(kept)] = keys[at(row)], cells[at(row)]
         kept += valid[at(row)]
     return kept
 
@@ -52,7 +51,7 @@ def first_above(ascending: Counts, start: int, end: int, limit: int) -> int:
         return start
     while size > 1:
         half = size >> 1
-        start += half if ascending[at(start + half - 1)] <= limit else 0
+        start += half & -signed(ascending[at(start + half - 1)] <= limit)  # no branch to mispredict
         size -= half
     return start + int(ascending[at(start)] <= limit)
 

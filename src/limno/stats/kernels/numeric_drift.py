@@ -3,23 +3,24 @@
 import math
 from typing import NamedTuple
 
-from limno.stats.kernels import Counts, Floats, Ints, at, kernel, step
+from limno.stats.kernels import Counts, Floats, Ints, at, kernel, prefetch, signed, step
 from limno.stats.kernels.describing import BLOCK, slot_of_quantile, weighted_sums
-from limno.stats.kernels.keys import distance, first_above
+from limno.stats.kernels.keys import MAGNITUDE, distance, first_above
 
-_LEAF = 32  # a piece with at most this many keys is merged key by key
-_MOST_PROBES = 64
-STACK = 2 * 160  # splits halve the larger side, so two sides of 2⁶³ keys stay under 160 levels
+_SHORTEST_SKIP = 24  # keys; fewer are quicker to merge
+_MERGED_AT_ONCE = 32
+_MOST_PROBES = 64  # for a first bound on the largest gap
 
 
 class Side(NamedTuple):
-    """One side of every pair. `origins` and `partial_sums` are as `measure_moments` leaves them."""
+    """One side of every pair. The last three are as `measure_moments` leaves them."""
 
     keys: Ints
     upto: Counts
     starts: Ints
     ends: Ints
     origins: Ints
+    first_sums: Ints
     partial_sums: Floats
 
 
@@ -27,73 +28,103 @@ class Side(NamedTuple):
 def _area_below(side: Side, pair: int, slot: int, key: int, is_float: bool) -> float:
     """Return the integral of the side's count up to `key`, which lies between the keys before and at `slot`."""
     start, origin = side.starts[pair], side.origins[pair]
-    block_start = slot // BLOCK * BLOCK
-    total = side.partial_sums[slot // BLOCK] if block_start > start else 0.0
-    total += weighted_sums(side.keys, side.upto, max(start, block_start), slot, origin, is_float, 1.0)[0]
+    blocks = (slot - start) // BLOCK
+    total: float = side.partial_sums[side.first_sums[pair] + blocks]
+    total += weighted_sums(side.keys, side.upto, start + blocks * BLOCK, slot, origin, is_float, 1.0)[0]
     return distance(origin, key, is_float) * float(side.upto[slot - 1] - side.upto[start - 1]) - total
 
 
 @step
-def _walk(a: Side, b: Side, pair: int, is_float: bool, may_skip: bool, stack: Ints) -> tuple[float, float, float]:
+def _reach(upto: Counts, slot: int, end: int, rows: float, keys_per_row: float) -> int:
+    """Return a slot about as far on as can be, with at most `rows` rows from `slot` up to it."""
+    stride = min(signed(rows * keys_per_row), end - slot)
+    while stride and upto[at(slot + stride - 1)] - upto[at(slot - 1)] > rows:
+        stride >>= 1
+    return int(slot + stride)
+
+
+@step
+def _prefetch_around(side: Side, slot: int) -> None:
+    """Skips wait mostly for memory, and the next one is likely to be as long as this one."""
+    for offset in range(-16, 17, 8):
+        prefetch(side.keys, slot + offset)
+    for offset in range(-16, 17, 16):
+        prefetch(side.upto, slot + offset)
+
+
+@step
+def _key_at(keys: Ints, slot: int, end: int) -> int:
+    return int(keys[at(slot)]) if slot < end else MAGNITUDE
+
+
+@step
+def _pass_keys_below(keys: Ints, slot: int, guess: int, end: int, limit: int) -> int:
+    if guess < end and keys[at(guess)] < limit:
+        slot, guess = guess, end
+    if guess == slot or keys[at(guess - 1)] < limit:
+        return guess
+    return first_above(keys, slot, guess, limit - 1) if keys[at(slot)] < limit else slot
+
+
+@step
+def _walk(a: Side, b: Side, pair: int, is_float: bool, may_skip: bool) -> tuple[float, float, float]:
     """Return the largest gap between the two CDFs, the area between them, and the size of what was subtracted for it.
 
-    The range is split in halves. Where the CDFs cannot cross or beat the largest gap so far, a piece is skipped, and
-    the area of a run of such pieces is a difference of integrals. Gaps are in units of 1 / (n × m).
+    From any point, the leading CDF cannot beat the largest gap, nor the trailing one cross it, until it has risen by
+    a known amount: so the keys up to there are skipped, and the area of a run of skips is a difference of integrals.
+    Only near a crossing or the largest gap are keys merged one by one. Gaps are in units of 1 / (n × m).
     """
     i, j, a_end, b_end = a.starts[pair], b.starts[pair], a.ends[pair], b.ends[pair]
     n, m = float(a.upto[a_end - 1] - a.upto[i - 1]), float(b.upto[b_end - 1] - b.upto[j - 1])
     before = a.upto[i - 1] * m - b.upto[j - 1] * n
-    largest = area = magnitude = 0.0
-    probes = min(_MOST_PROBES, (a_end - i) // _LEAF)
+    largest = area = subtracted = gap = run_start = 0.0
+    probes = min(_MOST_PROBES, (a_end - i) // _SHORTEST_SKIP)
     for probe in range(1, probes):
         slot = i + (a_end - i) * probe // probes
-        largest = max(
-            largest, abs(a.upto[slot] * m - b.upto[first_above(b.keys, j, b_end, a.keys[slot]) - 1] * n - before)
-        )
-    last = min(a.keys[i], b.keys[j])
-    run_sign, run_start = 0, 0.0
-    stack[0], stack[1], depth = a_end, b_end, 2
-    while depth or run_sign:
-        i_stop, j_stop = (stack[depth - 2], stack[depth - 1]) if depth else (i, j)
-        least = a.upto[at(i - 1)] * m - b.upto[at(j_stop - 1)] * n - before
-        most = a.upto[at(i_stop - 1)] * m - b.upto[at(j - 1)] * n - before
-        sign = 0
-        if may_skip and depth:
-            sign = 1 if least >= 0 and most <= largest else -1 if most <= 0 and -least <= largest else 0
-            if not sign and i_stop - i + j_stop - j > _LEAF:
-                if i_stop - i >= j_stop - j:
-                    stack[depth] = (i + i_stop) >> 1
-                    stack[depth + 1] = first_above(b.keys, j, j_stop, a.keys[at(stack[depth] - 1)])
-                else:
-                    stack[depth + 1] = (j + j_stop) >> 1
-                    stack[depth] = first_above(a.keys, i, i_stop, b.keys[at(stack[depth + 1] - 1)])
-                depth += 2
-                continue
+        beside = first_above(b.keys, j, b_end, a.keys[slot]) - 1
+        largest = max(largest, abs(a.upto[slot] * m - b.upto[beside] * n - before))
+    a_density, b_density, per_n, per_m = (a_end - i) / n, (b_end - j) / m, 1 / n, 1 / m
+    a_step, b_step = m / a_density, n / b_density  # how far an average key moves the gap
+    least_room = _SHORTEST_SKIP / (1 / a_step + 1 / b_step) if may_skip else math.inf
+    last, run_sign = min(a.keys[i], b.keys[j]), 0
+    while i < a_end or j < b_end or run_sign:
+        sign, i_next, j_next = 1 if gap > 0 else -1, i, j
+        if min(largest - abs(gap) + max(a_step, b_step), abs(gap) + (b_step if gap > 0 else a_step)) >= least_room:
+            room = min(largest - abs(gap), abs(gap))
+            i_next = _reach(a.upto, i, a_end, room * per_m, a_density)
+            j_next = _reach(b.upto, j, b_end, room * per_n, b_density)
+            _prefetch_around(a, 2 * i_next - i)
+            _prefetch_around(b, 2 * j_next - j)
+            a_limit, b_limit = _key_at(a.keys, i_next, a_end), _key_at(b.keys, j_next, b_end)
+            # While the leader alone moves, the gap only grows, so it is enough to see where that ends.
+            a_limit = max(a_limit, _key_at(b.keys, j, b_end)) if gap > 0 else a_limit
+            b_limit = b_limit if gap > 0 else max(b_limit, _key_at(a.keys, i, a_end))
+            i_next = _pass_keys_below(a.keys, i, i_next, a_end, min(a_limit, b_limit))
+            j_next = _pass_keys_below(b.keys, j, j_next, b_end, min(a_limit, b_limit))
+        sign = sign if i_next + j_next > i + j else 0
         if sign != run_sign:
             below_a, below_b = _area_below(a, pair, i, last, is_float) * m, _area_below(b, pair, j, last, is_float) * n
             area += run_sign * (below_a - below_b - run_start)
-            magnitude += abs(below_a) + abs(below_b)
+            subtracted += below_a**2 + below_b**2
             run_sign, run_start = sign, below_a - below_b
         if sign:
-            last = max(last, a.keys[at(i_stop - 1)]) if i_stop > i else last
-            last = max(last, b.keys[at(j_stop - 1)]) if j_stop > j else last
-            i, j = i_stop, j_stop
-        gap = abs(a.upto[at(i - 1)] * m - b.upto[at(j - 1)] * n - before)
-        while i < i_stop or j < j_stop:
-            a_key, b_key = a.keys[at(i)], b.keys[at(j)]  # one past a group is the next one's empty slot
-            takes_a = (i < i_stop) & ((j == j_stop) | (a_key <= b_key))
-            takes_b = (j < j_stop) & ((i == i_stop) | (b_key <= a_key))
-            key = a_key if takes_a else b_key
-            area += gap * distance(last, key, is_float) if gap else 0.0
-            last, i, j = key, i + takes_a, j + takes_b
-            gap = abs(a.upto[at(i - 1)] * m - b.upto[at(j - 1)] * n - before)
-            largest = max(largest, gap)
-        depth = max(0, depth - 2)
-    return largest / (n * m), area / (n * m), magnitude / (n * m)
+            last = max(a.keys[at(i_next - 1)] if i_next > i else last, b.keys[at(j_next - 1)] if j_next > j else last)
+            i, j = i_next, j_next
+            gap = a.upto[at(i - 1)] * m - b.upto[at(j - 1)] * n - before
+            largest = max(largest, abs(gap))
+            continue
+        for _ in range(min(_MERGED_AT_ONCE, max(a_end - i, b_end - j))):
+            a_key, b_key = _key_at(a.keys, i, a_end), _key_at(b.keys, j, b_end)
+            key = min(a_key, b_key)
+            area += abs(gap) * distance(last, key, is_float) if gap else 0.0
+            last, i, j = key, i + ((a_key <= b_key) & (i < a_end)), j + ((b_key <= a_key) & (j < b_end))
+            gap = a.upto[at(i - 1)] * m - b.upto[at(j - 1)] * n - before
+            largest = max(largest, abs(gap))
+    return largest / (n * m), area / (n * m), math.sqrt(subtracted) / (n * m)
 
 
 @kernel
-def compare_cdfs(a: Side, b: Side, is_float: bool, may_skip: bool, stack: Ints, gaps: Floats, areas: Floats) -> None:
+def compare_cdfs(a: Side, b: Side, is_float: bool, may_skip: bool, gaps: Floats, areas: Floats) -> None:
     """Measure the Kolmogorov-Smirnov statistic and the Wasserstein distance. Skipping needs finite values."""
     for pair in range(len(gaps)):
         gaps[pair] = areas[pair] = math.nan
@@ -101,9 +132,9 @@ def compare_cdfs(a: Side, b: Side, is_float: bool, may_skip: bool, stack: Ints, 
             continue
         skips = may_skip
         while True:
-            gaps[pair], areas[pair], magnitude = _walk(a, b, pair, is_float, skips, stack)
+            gaps[pair], areas[pair], magnitude = _walk(a, b, pair, is_float, skips)
             # A far outlier can make the subtractions lose over six of their sixteen digits: then visit every key.
-            if not skips or magnitude <= areas[pair] * 1e7 < math.inf:
+            if not skips or magnitude <= areas[pair] * 1e6 < math.inf:
                 break
             skips = not skips
 

@@ -5,7 +5,10 @@ from numpy.typing import NDArray
 
 from limno.stats.kernels import Cells, Ints, at, kernel, signed, step
 
-BUCKETS = 1 << 16
+_MOST_BITS = 15
+BUCKETS = 2 << _MOST_BITS  # and as many cursors
+_CACHED = 1 << 14  # keys that can be dealt at once into two buckets each
+_GATHERED = 2048
 _SMALL = 24  # a bucket up to this size is left to the insertion sort
 _TEXT_BYTES = 7  # of text in one key; its last byte tells how many are real
 
@@ -33,24 +36,40 @@ def _distribute(keys: Ints, tags: Cells, to_keys: Ints, to_tags: Cells, start: i
         for row in range(start, end):
             to_keys[at(row + offset)], to_tags[at(row + offset)] = keys[at(row)], tags[at(row)]
         return depth
-    shift = at(max(0, _bit_length(high - low) - min(_bit_length(end - start) + 1, 16)))
+    shift = at(max(0, _bit_length(high - low) - min(_bit_length(end - start) + 1, _MOST_BITS)))
     used = signed(at(high - low) >> shift) + 1
     for bucket in range(used):
         buckets[at(bucket)] = 0
     for row in range(start, end):
         buckets[at(keys[at(row)] - low) >> shift] += 1
     position = start + offset
+    if end - start <= _CACHED:
+        for bucket in range(used):
+            size = signed(buckets[at(bucket)])
+            buckets[at(bucket)] = position
+            if size > _SMALL and shift:
+                pending[depth], pending[depth + 1], depth = position, position + size, depth + 2
+            position += size
+        for row in range(start, end):
+            key = keys[at(row)]
+            place = buckets[at(key - low) >> shift]
+            buckets[at(key - low) >> shift] = place + 1
+            to_keys[place], to_tags[place] = key, tags[at(row)]
+        return depth
+    # Writing to thousands of places at once misses the cache, so neighbouring buckets share a cursor.
+    cursor, gathered = used - 1, _GATHERED
     for bucket in range(used):
         size = signed(buckets[at(bucket)])
-        buckets[at(bucket)] = position
-        if size > _SMALL and shift:
-            pending[depth], pending[depth + 1] = position, position + size
-            depth += 2
-        position += size
+        if gathered + size > _GATHERED and size:
+            cursor, gathered, depth = cursor + 1, 0, depth + 2
+            buckets[cursor] = pending[depth - 2] = position
+        gathered, position = gathered + size, position + size
+        buckets[at(bucket)], pending[depth - 1] = cursor, position
     for row in range(start, end):
         key = keys[at(row)]
-        place = buckets[at(key - low) >> shift]
-        buckets[at(key - low) >> shift] = place + 1
+        own_cursor = buckets[at(key - low) >> shift]
+        place = buckets[own_cursor]
+        buckets[own_cursor] = place + 1
         to_keys[place], to_tags[place] = key, tags[at(row)]
     return depth
 
@@ -90,7 +109,7 @@ def sort(keys: Ints, tags: Cells, to_keys: Ints, to_tags: Cells, spare_keys: Int
 
 
 def pending_size(count: int) -> int:
-    return 2 * (count // _SMALL + 1)
+    return 2 * (count // _SMALL + 4 * count // _GATHERED + 16)
 
 
 @kernel
