@@ -28,8 +28,10 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def show(rows: Iterable["Mapping[str, Any] | BaseModel"], form: Format, columns: Sequence[str] | None = None) -> None:
-    """Print rows. `columns` are those of the table form; JSON and CSV hold every field."""
+def show(
+    rows: Iterable["Mapping[str, Any] | BaseModel"], form: Format, columns: Sequence[str] | None = None, digits: int = 6
+) -> None:
+    """Print rows. `columns` and significant `digits` are those of the table form; JSON and CSV hold everything."""
     records = [plain(row) for row in rows]
     names = list(records[0]) if records else list(columns or ())
     if form is Format.JSON:
@@ -40,7 +42,7 @@ def show(rows: Iterable["Mapping[str, Any] | BaseModel"], form: Format, columns:
         write_csv(sys.stdout, names, ([record.get(name) for name in names] for record in records))
     else:
         names = list(columns or names)
-        _print_table(names, [[record.get(name) for name in names] for record in records])
+        _print_table(names, [[record.get(name) for name in names] for record in records], digits)
 
 
 def show_one(row: "Mapping[str, Any] | BaseModel", form: Format) -> None:
@@ -61,14 +63,16 @@ def _flatten(record: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str,
             yield prefix + name, value
 
 
-def _cell(value: Any) -> str:
-    return printable(f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e5 else as_text(value))
+def _cell(value: Any, digits: int = 6) -> str:
+    return printable(
+        f"{value:.{digits}g}" if isinstance(value, float) and abs(value) < 10 ** (digits - 1) else as_text(value)
+    )
 
 
-def _print_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def _print_table(names: Sequence[str], rows: Sequence[Sequence[Any]], digits: int) -> None:
     from rich.cells import cell_len
 
-    lines = [[printable(name) for name in names], *([_cell(value) for value in row] for row in rows)]
+    lines = [[printable(name) for name in names], *([_cell(value, digits) for value in row] for row in rows)]
     if sys.stdout.isatty():  # the last column may run on, since nothing has to line up after it
         lines = [[*map(_shorten, line[:-1]), *line[-1:]] for line in lines]
     columns = []

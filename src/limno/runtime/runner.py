@@ -1,21 +1,18 @@
 """Claims refreshes and watches a worker process through them: reporting, cancelling, timing out and retrying."""
 
-import multiprocessing
-import os
-import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Self
 
 from limno.runtime import worker
+from limno.runtime.children import Child
 from limno.runtime.worker import Outcome
 from limno.spec.durations import parse_duration
 from limno.workspace import monitor_rows, queue
+from limno.workspace.monitor_rows import Monitor
 from limno.workspace.queue import Claim, State
 from limno.workspace.session import Workspace
 
@@ -25,12 +22,18 @@ _LOOK_SECONDS = 0.1  # how soon a cancel takes effect
 _REPORT_SECONDS = 1.0
 
 
+class _Stopped(Exception):
+    pass
+
+
 class Runner:
     """Keeps its worker between refreshes, so that only the first pays for imports. Use each from one thread."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, stop: threading.Event | None = None) -> None:
+        """Setting `stop`, from any thread, puts a running refresh back in the queue."""
         self._workspace = workspace
-        self._worker: tuple[BaseProcess, Connection] | None = None
+        self._stop = stop or threading.Event()
+        self._worker: Child | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -40,53 +43,47 @@ class Runner:
 
     def start(self) -> Connection:
         """Start the worker ahead of need."""
-        if self._worker and not self._worker[0].is_alive():
+        if self._worker and not self._worker.is_alive():
             self._kill()
-        if not self._worker:
-            # Forking saves the worker our imports, but is safe only before any library has started threads.
-            can_fork = sys.platform == "linux" and threading.active_count() == 1 and "numpy" not in sys.modules
-            context = multiprocessing.get_context("fork") if can_fork else multiprocessing.get_context("spawn")
-            if can_fork:
-                self._workspace.store.close()  # a database connection must not cross a fork
-            ours, theirs = context.Pipe()
-            process = context.Process(target=worker.serve, args=(self._workspace.home, theirs))
-            process.start()
-            theirs.close()
-            self._worker = process, ours
-        return self._worker[1]
+        self._worker = self._worker or Child(self._workspace, worker.serve)
+        return self._worker.connection
 
     def run_next(self, table_id: str | None = None, progress: Progress = lambda *_: None) -> bool:
         """Run the oldest refresh that is ready, of one table or of any. Return False if none is."""
         store = self._workspace.store
-        if not (claim := queue.claim(store, table_id)):
+        if self._stop.is_set() or not (claim := queue.claim(store, table_id)):
             return False
-        try:
-            outcome = self._watch(claim, progress)
-        except (EOFError, ConnectionError):
-            queue.give_back(store, claim, f"The worker process {self._kill()}")
-        except BaseException:
-            self._kill()
-            queue.give_back(store, claim, "Its process was stopped")
-            raise
-        else:
-            queue.release(store, claim, outcome.state, outcome.message, **outcome.figures)
+        # There is none if it was deleted just now, and the refresh with it.
+        for monitor in monitor_rows.where(store, monitor_rows.monitors.c.table_id == claim.table_id):
+            try:
+                outcome = self._watch(claim, monitor, progress)
+            except (EOFError, ConnectionError):
+                queue.give_back(store, claim, f"The worker process {self._kill(monitor)}")
+            except BaseException as error:
+                self._kill(monitor)
+                is_fault = isinstance(error, Exception) and not isinstance(error, _Stopped)
+                queue.give_back(store, claim, "Its process was stopped", counts=is_fault)
+                if not isinstance(error, _Stopped):
+                    raise
+            else:
+                queue.release(store, claim, outcome.state, outcome.message, **outcome.figures)
         return True
 
-    def _watch(self, claim: Claim, progress: Progress) -> Outcome:
-        store, cancelled = self._workspace.store, Outcome(State.CANCELED, "Cancelled.")
-        if not (found := monitor_rows.where(store, monitor_rows.monitors.c.table_id == claim.table_id)):
-            return cancelled
-        timeout = found[0].settings.timeout or self._workspace.settings.refresh_timeout
+    def _watch(self, claim: Claim, monitor: Monitor, progress: Progress) -> Outcome:
+        store = self._workspace.store
+        timeout = monitor.settings.timeout or self._workspace.settings.refresh_timeout
         connection = self.start()
-        connection.send((claim, found[0]))
+        connection.send((claim, monitor))
         looked = reported = time.monotonic()
         deadline, latest = looked + parse_duration(timeout).total_seconds(), ("Starting", 0.0)
         while (clock := time.monotonic()) < deadline:
+            if self._stop.is_set():
+                raise _Stopped
             if clock - looked >= _LOOK_SECONDS:
                 looked = clock
                 if not queue.is_wanted(store, claim):
-                    self._kill()
-                    return cancelled
+                    self._kill(monitor)
+                    return Outcome(State.CANCELED, "Cancelled.")
             if clock - reported >= _REPORT_SECONDS:
                 reported = clock
                 queue.report(store, claim, *latest)
@@ -95,19 +92,15 @@ class Runner:
                     return message
                 latest = message
                 progress(*latest)
-        self._kill()
+        self._kill(monitor)
         return Outcome(State.FAILED, f"The refresh timed out after {timeout}. Raise the monitor's timeout setting.")
 
-    def _kill(self) -> str:
+    def _kill(self, busy_with: Monitor | None = None) -> str:
         """Stop the worker and whatever it started, and say how it ended."""
         if not self._worker:
             return "did not start"
-        (process, connection), self._worker = self._worker, None
-        assert process.pid
-        with suppress(ProcessLookupError, PermissionError):  # it has no group yet, or no longer
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-        process.join()
-        connection.close()
-        code = process.exitcode or 0
-        return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        ending, self._worker = self._worker.kill(), None
+        if busy_with:
+            with suppress(OSError), worker.sole_writer(self._workspace, busy_with, wait=False):
+                pass  # which clears the copies of views that it was making
+        return ending

@@ -1,19 +1,16 @@
 """The process that computes refreshes, one after another, for the runner that started it."""
 
-import multiprocessing
-import os
 import shutil
-import signal
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from limno.errors import LimnoError
-from limno.spec.startup import keep_pandas_out
 from limno.workspace.locks import locked
 from limno.workspace.metric_tables import state_folder
 from limno.workspace.monitor_rows import Monitor
@@ -28,30 +25,17 @@ class Outcome:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-def serve(home: Path, runner: Connection) -> None:
+def serve(workspace: Workspace, runner: Connection) -> None:
     """Answer each (claim, monitor) with any number of (step, progress) and then an Outcome."""
-    os.setsid()  # out of reach of Ctrl-C, and with a group of its own to be killed as one
-    threading.Thread(target=_die_with_runner, daemon=True).start()
-    keep_pandas_out()
-    workspace, one_sender = Workspace(home), threading.Lock()
+    one_sender = threading.Lock()
 
     def progress(step: str, share: float) -> None:
         with one_sender:
             runner.send((step, share))
 
     while True:
-        try:
-            claim, monitor = runner.recv()
-        except EOFError:
-            return
+        claim, monitor = runner.recv()
         runner.send(attempt(workspace, claim, monitor, progress))
-
-
-def _die_with_runner() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os.killpg(0, signal.SIGKILL)
 
 
 def attempt(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Callable[[str, float], None]) -> Outcome:
@@ -72,19 +56,28 @@ def attempt(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Call
         )
 
 
+@contextmanager
+def sole_writer(workspace: Workspace, monitor: Monitor, *, wait: bool = True) -> Iterator[Path]:
+    """Lock a monitor's tables, and give the name of a scratch folder that is removed before and after.
+
+    The queue lets one refresh run at a time. The lock also covers the last moments of a worker that it gave up on.
+    """
+    state = state_folder(workspace, monitor.profile_table_id, monitor.drift_table_id)
+    scratch = workspace.home / "scratch" / state.name
+    with locked(state.with_suffix(".lock"), wait=wait):
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def run(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Callable[[str, float], None]) -> Outcome:
     """All the computing of one refresh. Whatever is added here can be cancelled and timed out with it."""
     from limno.profiling.refresh import refresh
     from limno.workspace.jobs import refresh_job
 
-    state = state_folder(workspace, monitor.profile_table_id, monitor.drift_table_id)
-    scratch = workspace.home / "scratch" / state.name
-    # The queue lets one refresh run at a time. The lock also covers the last moments of a worker that it gave up on.
-    with locked(state.with_suffix(".lock")):
-        shutil.rmtree(scratch, ignore_errors=True)  # what a killed worker left
-        try:
-            report = refresh(refresh_job(workspace, monitor, scratch, full=claim.full, purge=claim.purge), progress)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with sole_writer(workspace, monitor) as scratch:
+        report = refresh(refresh_job(workspace, monitor, scratch, full=claim.full, purge=claim.purge), progress)
     figures = {name: getattr(report, name) for name in ("windows", "rows_read", "bytes_read", "source_version")}
     return Outcome(State.SUCCESS, report.message, figures)

@@ -1,5 +1,6 @@
 """Storage locations as people type them."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +18,9 @@ def absolute(location: object) -> object:
         raise InvalidInput(f"{location!r} is not a location. Give a folder, or a URI such as s3://bucket/folder.")
     if re.search(r"://[^/]*:[^/]*@|://.*\?", str(location)):
         raise InvalidInput("A location is shown to its readers, so it cannot hold credentials. Give them as options.")
-    return str(location).rstrip("/") if "://" in str(location) else str(Path(location).expanduser().resolve())
+    if "://" in str(location) or str(location).startswith("file:"):
+        return str(location).rstrip("/")
+    return os.path.normpath(Path(location).expanduser().absolute())  # a link stays one, since it may be repointed
 
 
 LocationText = Annotated[str, BeforeValidator(absolute)]

@@ -6,9 +6,11 @@ from typing import Any
 
 from limno.lake.csv_options import CsvOptions
 from limno.lake.source import Source
+from limno.profiling.clock import is_pattern
 from limno.profiling.refresh import RefreshJob
 from limno.spec.monitor import MonitorSpec
 from limno.spec.names import TABLE, is_table_name
+from limno.spec.zones import zone_named
 from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry
 from limno.workspace.metric_tables import output_schema, state_folder
@@ -36,9 +38,16 @@ def open_sources(lake: Session, table: Entry, settings: MonitorSpec, scratch: Pa
     if isinstance(baseline, str):
         from limno.lake.opening import open_source
 
-        csv = CsvOptions(settings.delimiter, settings.decimal, settings.column_types)
-        return source, open_source(baseline, csv=csv)
+        return source, open_source(baseline, csv=_csv_options(settings))
     return source, open_entry(lake, baseline, scratch and scratch / "baseline") if baseline else None
+
+
+def _csv_options(settings: MonitorSpec) -> CsvOptions:
+    column, pattern = settings.time, settings.time_format
+    formats = {column: pattern} if column and pattern and is_pattern(pattern) else {}
+    return CsvOptions(
+        settings.delimiter, settings.decimal, settings.column_types, zone_named(settings.timezone), formats
+    )
 
 
 def job_for(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import sqlalchemy as sa
+
 from limno.errors import AlreadyExists
 from limno.spec.monitor import MonitorSpec
 from limno.spec.names import TABLE, parent_of
@@ -36,7 +38,8 @@ class Monitors(Resource):
         ids = {
             table.id for table in tables if (wanted is None or table.id in wanted) and access.allows(table, *TO_READ)
         }
-        return [self._shown(monitor) for monitor in monitor_rows.where(self.store) if monitor.table_id in ids]
+        is_listed = monitors.c.table_id.in_(sa.bindparam("ids", list(ids), literal_execute=True))  # any number of them
+        return [self._shown(monitor) for monitor in monitor_rows.where(self.store, is_listed)]
 
     @operation
     def check(self, table: str, **settings: Any) -> None:

@@ -131,14 +131,16 @@ def release(store: Store, claim: Claim, state: State, message: str, **figures: A
             end(store, claim.id, state, message, **figures)
 
 
-def give_back(store: Store, claim: Claim, cause: str) -> None:
-    """Let go of a refresh whose worker died: it waits for another attempt, or fails after the last."""
-    if claim.attempt >= MAX_ATTEMPTS:
+def give_back(store: Store, claim: Claim, cause: str, *, counts: bool = True) -> None:
+    """Let go of a refresh whose worker died: it waits for another attempt, or fails after the last that `counts`."""
+    if counts and claim.attempt >= MAX_ATTEMPTS:
         advice = "If it ran out of memory, use fewer slices or exclude columns."
         release(store, claim, State.FAILED, f"{cause}, in each of {MAX_ATTEMPTS} attempts. {advice}")
         return
     with store.writing():
-        if store.write(refreshes.update().where(claim.is_held()).values(runner=None)):
+        if store.write(
+            refreshes.update().where(claim.is_held()).values(runner=None, attempts=claim.attempt - (not counts))
+        ):
             running = refreshes.update().filter_by(id=claim.id, state=State.RUNNING)
             store.write(running.values(state=State.PENDING, step=None, progress=0, message=f"{cause}. Trying again."))
 

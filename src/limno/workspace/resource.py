@@ -1,6 +1,7 @@
 """What every resource is made of: operations that take and return typed values, here or through a server."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import cache, cached_property, wraps
 from importlib import import_module
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from limno.workspace.session import Session
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Record(BaseModel):
@@ -59,6 +62,7 @@ class Contract:
         checked: dict[str, Any] = {}
         for name, value in given.items():
             is_spread = self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+            _refuse_unstorable(name, value)
             checked |= self._check(name, value if is_spread else {name: value})
         return checked
 
@@ -73,6 +77,15 @@ class Contract:
             return self._adapters[parameter].validate_python(values)
         except ValidationError as error:
             raise invalid_input(error) from None
+
+
+def _refuse_unstorable(name: str, value: object) -> None:
+    pending = [value]
+    while pending:
+        if isinstance(item := pending.pop(), dict | list | tuple):
+            pending += [*item, *item.values()] if isinstance(item, dict) else item
+        elif isinstance(item, str) and _UNSTORABLE.search(item):
+            raise InvalidInput(f"{name} holds a NUL character or text that is not Unicode. Remove it.", name)
 
 
 def operation(method: F) -> F:

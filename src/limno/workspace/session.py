@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from limno.workspace.lineage import Lineage
     from limno.workspace.monitors import Monitors
     from limno.workspace.refreshes import Refreshes
+    from limno.workspace.scheduler import Scheduler
     from limno.workspace.schemas import Schemas
     from limno.workspace.statements import Statements
     from limno.workspace.tables import Tables
@@ -73,6 +74,7 @@ class Lake:
     lineage: "Lineage"
     monitors: "Monitors"
     refreshes: "Refreshes"
+    scheduler: "Scheduler"
     schemas: "Schemas"
     statements: "Statements"
     tables: "Tables"

@@ -40,6 +40,6 @@ def sql(
     place = {"catalog": catalog, "schema": schema, "timezone": timezone}
     table = connect().sql(text, pairs(parameters, "--param"), limit=None if limit is None else limit + 1, **place)
     names, rows = arrow_rows(table.slice(0, limit))
-    show(rows, form, names)
+    show(rows, form, names, digits=15)
     if limit is not None and table.num_rows > limit:
         say(f"There are more than these {limit} rows. Raise --limit to see them.")
