@@ -1,0 +1,1 @@
+"""One module for each service. Each has a `router`, which the server mounts with no further registration."""

@@ -1,0 +1,40 @@
+"""Running the server until it is told to stop."""
+
+import gc
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from limno.api.app import create_app
+from limno.errors import InvalidInput
+from limno.runtime.services import Services, log_to_stderr
+from limno.workspace.session import Workspace
+
+_GRACE_SECONDS = 3  # for requests that are under way at a stop
+
+
+def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], None]) -> None:
+    """Serve until Ctrl-C or SIGTERM. `ready` is given the address once requests are taken; port 0 picks a free one."""
+    log_to_stderr()
+    with _listen(host, port) as listener, Services(workspace) as services:
+        config = uvicorn.Config(
+            create_app(services),
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        gc.freeze()  # or every full collection walks the loaded libraries while requests wait
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise InvalidInput(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms behind its head
+    return listener

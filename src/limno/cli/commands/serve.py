@@ -1,0 +1,35 @@
+"""`limno serve`."""
+
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from limno.cli.output import say
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen. 0.0.0.0 is everywhere.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="NUMBER", help="0 picks a free one.")] = 8765,
+) -> None:
+    """Run the API, the web pages, the scheduler and the refresh workers.
+
+    Every request needs a token: see `limno token create`. Ctrl-C stops the server, and loses nothing.
+    """
+    from limno.api import serving
+    from limno.workspace.session import Workspace
+
+    def announce(address: str) -> None:
+        say(f"Limno is serving {workspace.home} at {address}")
+        say("Get a token with `limno token create`.")
+        if host not in ("127.0.0.1", "::1", "localhost"):
+            say("Other machines can reach this port, and it is plain HTTP. Put a proxy with TLS in front of it.")
+
+    workspace = Workspace()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serving.serve(workspace, host, port, announce)
