@@ -66,6 +66,7 @@ def main() -> None:
     for _ in range(3):
         shutil.rmtree(FOLDER / "home")
         shutil.copytree(FOLDER / "scanned", FOLDER / "home")
+        limno("health", "list")  # so that no upgrade of the workspace is timed
         rescans.append(limno("health", "scan", "main.bench", "--at", (LAST_COMMIT + timedelta(days=1)).isoformat()))
     seconds, peak = median(rescans)
     harness.report(f"rescan of {TABLES:,} tables, a tenth changed", seconds, 10, f"{peak:.2f} GB")

@@ -14,7 +14,7 @@ from limno.spec.verdicts import FRESHNESS_EXCEEDED, NOT_ENOUGH_HISTORY, STATIC_T
 from limno.spec.zones import zone_named
 
 _STATIC_AFTER = 90 * DAY  # and at least ten periods
-_NEVER_STARTED_AFTER = 45 * DAY  # without a rhythm, yet longer than a monthly job waits
+NEVER_STARTED_AFTER = 45 * DAY  # without a rhythm, yet longer than a monthly job waits
 
 
 def judge_freshness(history: History, local_times: Floats, options: HealthOptions, now: float) -> Freshness:
@@ -30,7 +30,7 @@ def judge_freshness(history: History, local_times: Floats, options: HealthOption
         due = deadline = from_wall_clock(_next_daily_deadline(fixed, local_times[-1], newest), zone)
     else:
         rhythm = learn_rhythm(local_times, options.sensitivity)
-        if now - last > (max(_STATIC_AFTER, 10 * rhythm.period) if rhythm else _NEVER_STARTED_AFTER):
+        if now - last > (max(_STATIC_AFTER, 10 * rhythm.period) if rhythm else NEVER_STARTED_AFTER):
             return Freshness(error_code=STATIC_TABLE, **known)
         if not rhythm:
             return Freshness(error_code=NOT_ENOUGH_HISTORY, **known)

@@ -11,7 +11,7 @@ from limno.forecast.calendar import DAY, WEEK
 from limno.health import series
 from limno.health.clock import HOUR, from_wall_clock, moment, offset_at, on_wall_clock
 from limno.health.days import cut_commit_days, last_event_day
-from limno.health.freshness import judge_freshness
+from limno.health.freshness import NEVER_STARTED_AFTER, judge_freshness
 from limno.health.history import History
 from limno.health.problems import conclude
 from limno.health.series import LEAST_NULL_RISE, Series
@@ -46,8 +46,11 @@ def judge(cases: Iterable[Case]) -> Iterator[Verdict]:
     yield from _decide(batch)
 
 
-def needs_event_days(history: History) -> bool:
-    """Whether the commits span too few days to learn daily counts from."""
+def needs_event_days(history: History, now: float) -> bool:
+    """Whether the commits so far span too few days to learn daily counts from, and the table is still in use."""
+    history = history.until(now)
+    if len(history.times) and now - history.times[-1] > NEVER_STARTED_AFTER:
+        return False
     return len(np.unique(history.times[history.new > 0] // DAY)) < 10
 
 

@@ -28,7 +28,7 @@ _REPLAYED_ROWS = 20_000_000
 def tally(location: Location, trail: Trail, options: HealthOptions, table: str, at: float) -> Trail:
     """Return the same trail if nothing is new. `at` is the earliest time that it will be judged at."""
     history = trail.history
-    is_automatic = not options.time and needs_event_days(history.until(at))
+    is_automatic = not options.time and needs_event_days(history, at)
     if not (len(history.times) and (options.time or options.segments or is_automatic)):
         return trail if not (trail.tally_settings or trail.tally_error) else _with(trail, Tally(), None)
     settings: list[object] = [options.time, list(options.segments), options.timezone, is_automatic]
