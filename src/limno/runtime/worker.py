@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class Outcome:
 
 def serve(workspace: Workspace, runner: Connection) -> None:
     """Answer each (claim, monitor) with any number of (step, progress) and then an Outcome."""
+    import_module("limno.workspace.jobs")  # while the runner is still claiming
     one_sender = threading.Lock()
 
     def progress(step: str, share: float) -> None:

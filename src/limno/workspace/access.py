@@ -1,6 +1,7 @@
 """Who may do what to a catalog, schema or table. Grants reach down; owners hold everything on what they own."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from enum import StrEnum
 from functools import cached_property
@@ -36,6 +37,7 @@ class Privilege(StrEnum):
     ALL_PRIVILEGES = "ALL_PRIVILEGES"
 
 
+_NAMES_TO_COMPARE = 100  # on each side of a misspelt one
 _ON_TABLES = {Privilege.SELECT, Privilege.MODIFY, Privilege.MANAGE}
 _OWN = {
     CATALOG: {Privilege.USE_CATALOG, Privilege.CREATE_SCHEMA, Privilege.MANAGE},
@@ -130,11 +132,12 @@ class Access:
 
     def _find_again(self, name: str, field: str | None) -> Entry:
         parent = self.get(parent_of(name), None, field=field) if "." in name else None
-        siblings = [entry.full_name for entry in self.visible(parent)]  # this also finds new tables in a folder
+        siblings = sorted(entry.full_name for entry in self.visible(parent))  # this also finds a folder's new tables
         if entry := stored.find(self._store, name):
             return entry
-        depth = name.count(".") + 1
-        raise _not_found(depth, f"'{name}'", suggest(name, siblings, f"{KINDS[depth].title()}s"), field)
+        depth, place = name.count(".") + 1, bisect(siblings, name)
+        nearby = siblings[max(0, place - _NAMES_TO_COMPARE) : place + _NAMES_TO_COMPARE]
+        raise _not_found(depth, f"'{name}'", suggest(name, nearby, f"{KINDS[depth].title()}s"), field)
 
 
 def _not_found(depth: int, which: str, hint: str, field: str | None) -> NotFound:

@@ -43,12 +43,13 @@ _WITH_OWNER = sa.select(entries, principals.c.name.label("owner")).join(principa
 
 @dataclass(frozen=True)
 class Entry:
+    """A row of `entries`, in the order of its columns, and then its owner's name."""
+
     id: str  # a UUID that never changes
     full_name: str
     catalog_id: str | None  # of the catalog and the schema that hold it
     schema_id: str | None
     owner_id: int
-    owner: str
     comment: str | None
     properties: dict[str, str]
     created_at: datetime
@@ -61,6 +62,7 @@ class Entry:
     definition: str | None  # a view's query
     written_for: str | None  # on a table that Limno writes, the name of the table that it describes
     visible_by: str | None  # the column of table ids that decides who sees each row
+    owner: str
 
     @property
     def depth(self) -> int:
@@ -95,7 +97,7 @@ class Securable(Record):
 
 
 def where(store: Store, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
-    return [Entry(**row._mapping) for row in store.rows(_WITH_OWNER.where(*conditions))]
+    return [Entry(*row) for row in store.rows(_WITH_OWNER.where(*conditions))]
 
 
 def find(store: Store, full_name: str) -> Entry | None:

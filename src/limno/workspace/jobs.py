@@ -6,7 +6,6 @@ from typing import Any
 
 from limno.lake.csv_options import CsvOptions
 from limno.lake.source import Source
-from limno.profiling.clock import is_pattern
 from limno.profiling.refresh import RefreshJob
 from limno.spec.monitor import MonitorSpec
 from limno.spec.names import TABLE, is_table_name
@@ -43,6 +42,8 @@ def open_sources(lake: Session, table: Entry, settings: MonitorSpec, scratch: Pa
 
 
 def _csv_options(settings: MonitorSpec) -> CsvOptions:
+    from limno.profiling.clock import is_pattern
+
     column, pattern = settings.time, settings.time_format
     formats = {column: pattern} if column and pattern and is_pattern(pattern) else {}
     return CsvOptions(

@@ -26,8 +26,8 @@ def _text(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-@app.command("create", help="Monitor a table or view, and run the first refresh.")
 @app.command("update", help="Change the settings given. The next refresh recomputes what they affect.")
+@app.command("create", help="Monitor a table or view, and run the first refresh.")
 def save(
     context: typer.Context,
     table: Tables,
