@@ -1,0 +1,1 @@
+"""The web UI: pages rendered on the server, which act only through the workspace's own operations."""
