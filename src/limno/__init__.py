@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from limno.analysis import Result, profile
     from limno.errors import LimnoError
+    from limno.wire.connect import connect
 
-__all__ = ["LimnoError", "Result", "profile"]
+__all__ = ["LimnoError", "Result", "connect", "profile"]
 
 # Loaded on first use, so that `limno --help` does not pay for the engine.
 _HOMES = {"LimnoError": "errors", "Result": "analysis", "profile": "analysis", "connect": "wire.connect"}

@@ -11,14 +11,13 @@ from limno.errors import InvalidInput
 from limno.lake.source import Fragment
 from limno.lake.times import parse_times, to_instants
 from limno.lake.types import spark_name
-from limno.profiling.windows import DAY, Instants
+from limno.profiling.windows import DAY, EARLIEST, LATEST, Instants
 from limno.spec.profile import ProfileSpec
 from limno.spec.words import counted
 from limno.stats.columns import Column, Kind
 
 NO_TIME = -(2**62)  # for a null or unreadable time: before every window, with room for arithmetic
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST, _LATEST = -719_162 * DAY, 2_932_897 * DAY  # the years 1 to 9999
 _EPOCH_UNITS = {"epoch_seconds": 1, "epoch_millis": 10**3, "epoch_micros": 10**6, "epoch_nanos": 10**9}  # per second
 _LIKELY_SECONDS = (10**8, 10**10)  # 1973 to 2286
 
@@ -28,7 +27,7 @@ def instant_of(time: datetime) -> int:
 
 
 def time_of(instant: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=min(max(int(instant), _EARLIEST), _LATEST - 1))
+    return _EPOCH + timedelta(microseconds=min(max(int(instant), EARLIEST), LATEST))
 
 
 def left_out(rows_without_time: int, spec: ProfileSpec) -> str:
@@ -79,14 +78,13 @@ class Clock:
     def _of_times(self, times: pa.Array | pa.ChunkedArray) -> Instants:
         if pa.types.is_date(times.type):
             days = times.cast(pa.int32()).fill_null(-(2**31)).to_numpy().astype(np.int64)
-            micros = np.clip(days, _EARLIEST // DAY - 1, _LATEST // DAY) * DAY
+            micros = np.clip(days, EARLIEST // DAY - 2, LATEST // DAY + 2) * DAY
         else:
             micros = times.cast(pa.int64()).fill_null(NO_TIME).to_numpy()
-        is_zoned = getattr(times.type, "tz", None)
-        if len(micros) and (micros.min() < _EARLIEST or micros.max() >= _LATEST):
-            is_known = (micros >= _EARLIEST) & (micros < _LATEST)
-            return np.where(is_known, micros if is_zoned else to_instants(micros * is_known, self.zone), NO_TIME)
-        return micros if is_zoned else to_instants(micros, self.zone)
+        is_plain = not len(micros) or (micros.min() >= EARLIEST + DAY and micros.max() < LATEST - DAY)
+        if not getattr(times.type, "tz", None):
+            micros = to_instants(micros if is_plain else np.clip(micros, EARLIEST - DAY, LATEST + DAY), self.zone)
+        return micros if is_plain else np.where((micros >= EARLIEST) & (micros < LATEST), micros, NO_TIME)
 
     def _of_numbers(self, values: pa.ChunkedArray) -> Instants:
         per_second = _EPOCH_UNITS[self.format or "epoch_seconds"]
@@ -94,7 +92,7 @@ class Clock:
         is_unlikely = np.isfinite(seconds) & ((seconds < _LIKELY_SECONDS[0]) | (seconds >= _LIKELY_SECONDS[1]))
         if self.format is None and is_unlikely.any():
             raise self._wrong_unit(seconds[is_unlikely][0])
-        is_known = (seconds >= _EARLIEST / 1e6) & (seconds < _LATEST / 1e6)
+        is_known = (seconds >= EARLIEST / 1e6) & (seconds < LATEST // 10**6)
         if pa.types.is_integer(values.type):
             whole = values.fill_null(0).to_numpy().astype(np.int64) * is_known
             micros = whole // 1000 if per_second > 10**6 else whole * (10**6 // per_second)

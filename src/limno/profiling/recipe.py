@@ -15,6 +15,7 @@ from limno.profiling.clock import Clock
 from limno.spec.profile import ProfileSpec
 from limno.spec.zones import zone_named
 from limno.sql.expressions import Expression, compile_expression
+from limno.sql.names import quote_name
 from limno.stats.columns import WHOLE_TABLE, Column, Kind, columns_of, kind_of
 
 if TYPE_CHECKING:
@@ -162,7 +163,8 @@ def _included(columns: Sequence[Column], excluded: Sequence[tuple[str, ...]]) ->
 
 def _compile_slice(text: str, source: Source, spec: ProfileSpec) -> Expression:
     try:
-        expression = compile_expression(text, source.schema, spec.timezone)
+        is_column = text in source.schema.names  # which needs no quotes, whatever its name
+        expression = compile_expression(quote_name(text) if is_column else text, source.schema, spec.timezone)
     except InvalidInput as error:
         raise type(error)(f"Cannot slice {source.name} by {text!r}. {error}", "slices") from None
     if pa.types.is_nested(expression.type):

@@ -13,6 +13,7 @@ Instants = NDArray[np.int64]
 
 MINUTE = 60_000_000
 DAY = 1440 * MINUTE
+EARLIEST, LATEST = -719_162 * DAY, 2_932_897 * DAY - 1  # the years 1 to 9999, which every reader can show
 _FIRST_MONDAY = 4  # 1970-01-05, in days
 _MICROS = {"minute": MINUTE, "hour": 60 * MINUTE}
 _NUMPY_UNITS = {"month": "datetime64[M]", "year": "datetime64[Y]"}
@@ -27,6 +28,9 @@ class Calendar:
 
     def edges(self, instants: Instants) -> Instants:
         """Return ascending window edges, among them both edges of every window that holds one of the instants."""
+        return np.unique(np.clip(self._unclipped_edges(instants), EARLIEST, LATEST))
+
+    def _unclipped_edges(self, instants: Instants) -> Instants:
         if self.granularity.unit in _MICROS:
             size = self.granularity.count * _MICROS[self.granularity.unit]
             shift = (self.zone.utcoffset(_OFFSET_TAKEN_AT) or timedelta()) // timedelta(microseconds=1)
@@ -34,7 +38,7 @@ class Calendar:
             return np.union1d(numbers, numbers + 1) * size - shift
         days = _covering(instants // DAY)
         periods = np.unique(self._period_of(np.concatenate([days - 1, days, days + 1])))  # a zone is under a day off
-        return np.unique(to_instants(self._first_day(np.union1d(periods, periods + 1)) * DAY, self.zone))
+        return to_instants(self._first_day(np.union1d(periods, periods + 1)) * DAY, self.zone)
 
     def window_at(self, instant: int) -> tuple[int, int]:
         edges = self.edges(np.array([instant]))

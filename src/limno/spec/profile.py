@@ -81,14 +81,9 @@ class ProfileSpec(Model):
 
 def read_metrics(path: Path) -> list[Any]:
     """Read custom metrics from a YAML or JSON file that holds a list of them."""
-    import yaml
+    from limno.spec.documents import read_yaml
 
-    try:
-        metrics = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InvalidInput(f"Cannot read the metrics file {path}: {error.strerror}.", "metrics") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not valid YAML or JSON: {error}", "metrics") from None
+    metrics = read_yaml(path, "metrics")
     if not isinstance(metrics, list):
         raise InvalidInput(f"{path} must hold a list of metrics, each with a name, type and definition.", "metrics")
     return metrics

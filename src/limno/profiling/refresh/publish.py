@@ -93,10 +93,15 @@ def publish(location: Location, schema: pa.Schema, produced: Produced, swap: Swa
                 table.schema.get_field_index("is_expired"), "is_expired", pa.array(is_expired)
             ).filter(is_kept)
             kept = [rows[old] if old else pa.nulls(len(rows), field.type) for field, old in columns.items()]
-            added.append(write_file(location, pa.table(kept, schema=pa.schema(columns))))
+            added.append(write_file(location, pa.table(kept, schema=pa.schema(list(columns)))))
     if added or stays or is_reshaped:
         commit(
-            location, pa.schema(columns), added, _paths(list(stays)), overwrite=is_reshaped, read_version=table.version
+            location,
+            pa.schema(list(columns)),
+            added,
+            _paths(list(stays)),
+            overwrite=is_reshaped,
+            read_version=table.version,
         )
         _compact(location, len(table.fragments) + len(added) - len(stays))
         tidy(location, _REPLACED_FILES_STAY)

@@ -2,7 +2,8 @@
 
 import math
 
-from limno.stats.kernels import Floats, Ints, at, kernel, step
+from limno.stats.kernels import Floats, Ints, at
+from limno.stats.kernels.compiling import kernel, step
 from limno.stats.kernels.describing import keep_if_frequent
 from limno.stats.kernels.numeric_drift import Side
 

@@ -2,7 +2,8 @@
 
 import math
 
-from limno.stats.kernels import Counts, Floats, Ints, at, kernel, step, summing_step
+from limno.stats.kernels import Counts, Floats, Ints, at
+from limno.stats.kernels.compiling import kernel, step, summing_step
 from limno.stats.kernels.keys import distance, first_above, number
 
 BLOCK = 64  # slots between stored partial sums

@@ -1,6 +1,7 @@
 """From rows to each group's distribution, and back."""
 
-from limno.stats.kernels import Cells, Counts, Ints, at, kernel
+from limno.stats.kernels import Cells, Counts, Ints, at
+from limno.stats.kernels.compiling import kernel
 
 
 @kernel

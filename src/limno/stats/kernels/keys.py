@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from limno.stats.kernels import Cells, Counts, Ints, at, kernel, signed, step
+from limno.stats.kernels import Cells, Counts, Ints, at, signed
+from limno.stats.kernels.compiling import kernel, step
 
 MAGNITUDE = 0x7FFF_FFFF_FFFF_FFFF
 INFINITY = 0x7FF0_0000_0000_0000

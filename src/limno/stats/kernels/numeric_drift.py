@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from limno.stats.kernels import Counts, Floats, Ints, at, kernel, prefetch, signed, step
+from limno.stats.kernels import Counts, Floats, Ints, at, signed
+from limno.stats.kernels.compiling import kernel, prefetch, step
 from limno.stats.kernels.describing import BLOCK, slot_of_quantile, weighted_sums
 from limno.stats.kernels.keys import MAGNITUDE, distance, first_above
 

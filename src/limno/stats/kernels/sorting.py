@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from limno.stats.kernels import Cells, Ints, at, kernel, signed, step
+from limno.stats.kernels import Cells, Ints, at, signed
+from limno.stats.kernels.compiling import kernel, step
 
 _MOST_BITS = 15
 BUCKETS = 2 << _MOST_BITS  # and as many cursors

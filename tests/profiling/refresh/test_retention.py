@@ -1,0 +1,146 @@
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from tests.profiling.refresh.monitored import INFERENCE, SERIES, Monitored, before, day, during, rows
+from tests.samples import comparable
+
+DAILY = SERIES | {"granularities": ["1 day"]}
+MARKS = ("logging_table_commit_version", "is_expired")
+
+
+@pytest.fixture
+def monitored(tmp_path):
+    monitored = Monitored(tmp_path, DAILY, rows([0]))
+    monitored.append(rows(range(5), 48))
+    monitored.refresh()
+    return monitored
+
+
+def expired(monitored):
+    return {number for number, marks in monitored.counts().items() if "expired" in marks}
+
+
+def test_rolling_seven_day_retention(tmp_path):
+    settings = {"time": "ts", "granularities": ["1 day", "1 month"], "exclude": ["id", "version", "p", "y"]}
+    rolling, keeping = Monitored(tmp_path / "rolling", settings), Monitored(tmp_path / "keeping", settings)
+    for number in range(8, 22):  # 28 January to 10 February
+        rolling.append(rows([number]))
+        rolling.table.delete(before(number - 6))
+        rolling.now = day(number + 1)
+        rolling.refresh()
+    keeping.append(pa.concat_tables(rows([number]) for number in range(8, 22)))
+    keeping.refresh()
+    for name in ("profile", "drift"):
+        daily = [side.metrics(name).filter(pc.field("granularity") == "1 day") for side in (rolling, keeping)]
+        assert comparable(daily[0], MARKS) == comparable(daily[1], MARKS)
+    assert expired(rolling) == set(range(8, 15))
+    assert rolling.counts("1 month") == {-19: (4 * 24, "expired"), 12: (7 * 24, "partial")}
+    rolling.assert_equals_a_rebuild()
+
+
+@pytest.mark.parametrize(
+    ("predicate", "days"),
+    [
+        (before(2), {0, 1}),
+        (before(1.5), {0, 1}),
+        (before(0.25), {0}),
+        (None, {0, 1, 2, 3, 4}),
+        (f"({before(1)}) OR ({during(3)})", {0}),
+        (during(1), set()),
+        ("region = 'north'", set()),
+        ("region = 'south'", set()),
+    ],
+)
+def test_only_deleting_the_oldest_rows_is_retention(monitored, predicate, days):
+    figures = monitored.counts()
+    monitored.table.delete(predicate)
+    monitored.refresh()
+    assert expired(monitored) == days
+    assert all(monitored.counts()[number] == (*figures[number], "expired") for number in days)
+    monitored.assert_equals_a_rebuild()
+
+
+def test_stray_older_rows_do_not_hide_retention(monitored):
+    monitored.append(rows([-5000], 2))
+    monitored.refresh()
+    monitored.table.delete(f"({during(0)}) OR ({during(1)})")
+    monitored.refresh()
+    monitored.append(rows([0], 2, seed=1))
+    monitored.refresh()
+    assert monitored.counts() == {-5000: (2,), 0: (48, "expired"), 1: (48, "expired"), 2: (48,), 3: (48,), 4: (48,)}
+
+
+def test_a_corrected_overwrite_is_not_retention(monitored):
+    monitored.append(rows(range(5), 47, seed=3), mode="overwrite")
+    monitored.refresh()
+    assert monitored.counts() == dict.fromkeys(range(5), (47,))
+
+
+def test_restoring_the_rows_revives_their_windows(monitored):
+    monitored.table.delete(before(2))
+    monitored.refresh()
+    monitored.table.restore(0)
+    monitored.refresh()
+    assert monitored.counts() == dict.fromkeys(range(5), (48,))
+    monitored.assert_equals_a_rebuild()
+
+
+def test_a_truncated_unfinished_window_stays_partial(monitored):
+    monitored.now = day(4.99)
+    monitored.table.delete()
+    monitored.refresh()
+    assert 4 not in monitored.counts()
+    monitored.append(rows([4], 48).slice(47))
+    monitored.refresh()
+    assert monitored.counts()[4] == (1, "partial")
+
+
+def test_history_outlives_everything_but_a_purge(monitored):
+    monitored.table.delete(before(2))
+    monitored.refresh()
+
+    def history(name):
+        table = monitored.metrics(name)
+        return comparable(
+            table.filter(pc.field("is_expired") & (pc.field("window", "start") < day(2))).select(
+                ["window", "column_name", "slice_value", "avg" if name == "profile" else "avg_delta"]
+            )
+        )
+
+    kept = history("profile"), history("drift")
+    total = {"name": "total", "type": "aggregate", "definition": "sum(amount)"}
+    for change, full in [
+        ({}, True),
+        ({"baseline": rows([1])}, False),
+        ({"settings": INFERENCE | {"metrics": [total]}, "version": 1}, False),
+        ({"settings": {}}, False),
+        ({"settings": DAILY, "since": day(3), "version": 0}, True),
+    ]:
+        vars(monitored).update(change)
+        monitored.refresh(full=full)
+        assert (history("profile"), history("drift")) == kept
+    assert set(monitored.counts()) == {0, 1, 3, 4}
+    monitored.refresh(purge=True)
+    assert set(monitored.counts()) == {3, 4}
+    assert history("profile") == history("drift") == []
+    assert monitored.metrics()["granularity"].null_count == monitored.metrics()["window"].null_count
+
+
+def test_history_keeps_a_custom_metric_that_is_removed_or_retyped(tmp_path):
+    def metric(name, data_type):
+        return {"name": name, "type": "aggregate", "definition": "count(*)", "output_data_type": data_type}
+
+    monitored = Monitored(
+        tmp_path, DAILY | {"slices": [], "metrics": [metric("gone", "int"), metric("retyped", "int")]}
+    )
+    monitored.append(rows(range(2)))
+    monitored.refresh()
+    monitored.table.delete(before(1))
+    monitored.settings = monitored.settings | {"metrics": [metric("retyped", "string")]}
+    monitored.refresh()
+    found = [row for row in monitored.metrics().to_pylist() if row["column_name"] == ":table"]
+    assert {(row["is_expired"], row["gone"], row["retyped_before"], row["retyped"]) for row in found} == {
+        (True, 24, 24, None),
+        (False, None, None, "24"),
+    }
