@@ -1,0 +1,48 @@
+# Each target first sets up what it needs in .venv. All it takes is Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
+
+.PHONY: check install demo test lint bench docs constraints
+
+check: lint test
+
+install: .venv/installed
+	@$(BIN)/python -m compileall -q src
+
+demo: install
+	$(BIN)/limno demo
+
+test: install .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench ONLY="profile refresh" PEERS=1
+bench: install .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ONLY) $(if $(PEERS),--peers)
+
+docs: install
+	$(BIN)/python docs/generate.py
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "uv==0.14.0"
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --constraints constraints.txt --editable .
+	@touch $@
+
+# The server is also tested with the oldest Databricks SDK that has `w.data_quality`.
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --constraints constraints.txt --editable ".[dev,postgres]"
+	$(INSTALL) --target .venv/oldest-sdk databricks-sdk==0.68.0
+	@touch $@
