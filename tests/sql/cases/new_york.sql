@@ -1,0 +1,4 @@
+-- Row-level expressions in a session zone whose clocks change.
+string(ts) ; string(array(ts)) ; hour(ts) ; day(ts) ; hour(ntz) ; cast(ts AS date) ; cast(dt AS timestamp) ; cast(ntz AS timestamp) ; cast(ts AS timestamp_ntz) ; try_cast(`when` AS timestamp) ; TIMESTAMP '2021-11-07 01:30:00' ; timestamp('2021-03-14 02:30:00')
+ts >= '2024-01-31' ; dt < ts ; ts + INTERVAL 1 DAY ; ts + INTERVAL 1 HOUR ; ts - INTERVAL 25 HOURS ; ts + INTERVAL 1 MONTH ; dt + INTERVAL 3 HOURS ; ts - dt ; timestampadd(DAY, 1, ts) ; timestampadd(HOUR, 24, ts) ; timestampdiff(HOUR, dt, ts) ; datediff(ts, dt)
+date_trunc('day', ts) ; date_trunc('hour', ts) ; date_trunc('month', ts) ; date_format(ts, 'yyyy-MM-dd HH:mm XXX Z') ; from_unixtime(i) ; unix_timestamp(dt) ; to_timestamp('2024-07-01 12', 'yyyy-MM-dd HH') ; make_timestamp(2024, 7, 1, 0, 0, 0) ; from_utc_timestamp(ts, 'Asia/Tokyo') ; months_between(ts, dt) ; to_json(struct(ts, ntz))

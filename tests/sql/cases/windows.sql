@@ -1,0 +1,5 @@
+-- Window functions over the table t. The window w is (PARTITION BY g ORDER BY id).
+row_number() OVER w ; rank() OVER (ORDER BY i) ; dense_rank() OVER (ORDER BY i DESC) ; percent_rank() OVER (ORDER BY i NULLS LAST) ; cume_dist() OVER w ; ntile(2) OVER w
+lag(i) OVER w ; lead(s, 2, 'none') OVER w ; lag(i) IGNORE NULLS OVER (ORDER BY id) ; nth_value(i, 2) OVER w ; first_value(i) OVER w ; last(b, true) OVER (ORDER BY id) ; last_value(i) IGNORE NULLS OVER (ORDER BY id)
+sum(i) OVER w ; count(*) OVER () ; avg(m) OVER (PARTITION BY g) ; i - avg(i) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING) ; sum(i) OVER (ORDER BY i) ; max(i) OVER (ORDER BY id ROWS 1 PRECEDING) ; min(i) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+sum(n) OVER (ORDER BY i RANGE BETWEEN 3 PRECEDING AND 1 FOLLOWING) ; count(*) OVER (ORDER BY ts RANGE BETWEEN INTERVAL 30 DAYS PRECEDING AND CURRENT ROW) ; collect_list(i) OVER w ; stddev(i) OVER w ; count_if(b) OVER w ; median(i) OVER (PARTITION BY g) ; skewness(i) OVER ()

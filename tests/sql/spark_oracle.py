@@ -1,0 +1,58 @@
+"""Answers from real Spark. Run as a script, in a network namespace that has only loopback: REQUESTS ANSWERS."""
+
+import pickle
+import sys
+from pathlib import Path
+
+
+def main(requests_file, answers_file):
+    from pyspark.sql import SparkSession
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+    tables, requests = pickle.loads(Path(requests_file).read_bytes())
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto",
+        "spark.ui.enabled": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.leafNodeDefaultParallelism": "1",
+        "spark.sql.shuffle.partitions": "1",
+    }
+    spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    for name, table in tables.items():
+        spark.createDataFrame(table, from_arrow_schema(table.schema, prefer_timestamp_ntz=True)).createTempView(name)
+
+    def run(query):
+        try:
+            frame = spark.sql(query)
+            return to_arrow_schema(frame.schema, timezone="UTC"), [tuple(row) for row in frame.collect()]
+        except Exception as error:
+            return str(error)[:300]
+
+    def columns(template, expressions):
+        """Return an answer for each expression, from as few queries as possible."""
+        answer = run(template.format(", ".join(f"{text} AS e{n}" for n, text in enumerate(expressions))))
+        if not isinstance(answer, str):
+            return [(part.type, [row[n] for row in answer[1]]) for n, part in enumerate(answer[0])]
+        half = len(expressions) // 2
+        return columns(template, expressions[:half]) + columns(template, expressions[half:]) if half else [answer]
+
+    answers = {}
+    for mode, (timezone, is_ansi, template, batch, cases) in requests.items():
+        spark.conf.set("spark.sql.session.timeZone", timezone)
+        spark.conf.set("spark.sql.ansi.enabled", is_ansi)
+        for start in range(0, len(cases), batch):
+            some = cases[start : start + batch]
+            found = columns(template, some) if template else map(run, some)
+            answers.update({(mode, case): answer for case, answer in zip(some, found, strict=True)})
+    Path(answers_file).write_bytes(pickle.dumps(answers))
+    spark.stop()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
