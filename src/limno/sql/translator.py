@@ -9,14 +9,15 @@ from limno.errors import InvalidInput, suggest
 from limno.sql import literals, types
 from limno.sql.arithmetic import calculate, negate
 from limno.sql.calls import call, call_function, is_aggregate, is_call
-from limno.sql.casts import cast, unify
+from limno.sql.casts import cast
 from limno.sql.clock import Clock
-from limno.sql.comparisons import NULL_SAFE, all_of, any_of, comparable, compare, is_in
+from limno.sql.comparisons import NULL_SAFE, all_of, any_of, compare, is_in
+from limno.sql.forms import case_when, like, with_subquery
 from limno.sql.functions.json import extract_path
 from limno.sql.scope import Column, Scope, Session, Steps, element, member
 from limno.sql.syntax import allow_only, name_parts, shown, type_of, unsupported
 from limno.sql.types import BOOLEAN
-from limno.sql.values import Value, columns_in, commas, literal, null
+from limno.sql.values import Value, columns_in, literal, null
 
 _ARITHMETIC: dict[type[exp.Expr], str] = {
     exp.Add: "+",
@@ -186,7 +187,7 @@ class Translator:
                 allow_only(node, "this", "to", "safe")
                 return cast(self(node.this), type_of(node.to), self.clock, safe=kind is exp.TryCast)
             case exp.Case():
-                return self._case(node)
+                return case_when(self, node)
             case exp.Is() if isinstance(node.expression, exp.Null):
                 return Value(f"({self(node.this)} IS {'NOT ' * bool(node.args.get('negate'))}NULL)", BOOLEAN)
             case exp.Is() if isinstance(node.expression, exp.Boolean):
@@ -203,9 +204,9 @@ class Translator:
             case exp.In() if node.expressions:
                 return is_in(self(node.this), [self(choice) for choice in node.expressions], self.clock)
             case exp.Like() | exp.ILike():
-                return self._like(node, [])
+                return like(self, node, [])
             case exp.Escape() if isinstance(node.this, exp.Like | exp.ILike):
-                return self._like(node.this, [node.expression])
+                return like(self, node.this, [node.expression])
             case exp.DPipe() | exp.Concat():
                 return call_function(self, "concat", node.expressions or _chain(node))
             case exp.Tuple():
@@ -218,7 +219,7 @@ class Translator:
                 return element(self(node.this), self(node.expressions[0]), self.clock)
             case exp.JSONExtract() if node.args.get("variant_extract"):
                 return extract_path(self(node.this), _json_steps(node.expression))
-        return self._with_subquery(node)
+        return with_subquery(self, node)
 
     def _arithmetic(self, node: exp.Expr) -> Value:
         pending = [node]  # a long sum leans left, and would run out of stack
@@ -236,55 +237,6 @@ class Translator:
             hint = suggest(name, self.session.parameters, "Parameters given")
             raise InvalidInput(f"The parameter :{name} has no value. {hint}", "parameters")
         return self.session.parameters[name]
-
-    def _case(self, node: exp.Case) -> Value:
-        branches = node.args["ifs"]
-        subject = self(node.this) if node.this else None
-        tests = [
-            compare("=", subject, self(branch.this), self.clock) if subject else self.condition(branch.this)
-            for branch in branches
-        ]
-        nodes = [*(branch.args["true"] for branch in branches), node.args.get("default") or exp.Null()]
-        *results, default = unify([self(result) for result in nodes], self.clock)
-        whens = " ".join(f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=True))
-        return Value(f"(CASE {whens} ELSE {default} END)", default.type)
-
-    def _like(self, node: exp.Expr, escape: list[exp.Expr]) -> Value:
-        pattern, combine = node.expression, all_of
-        patterns = [pattern]
-        if isinstance(pattern, exp.Any | exp.All):
-            patterns, combine = (
-                pattern.this.expressions or [pattern.this],
-                any_of if isinstance(pattern, exp.Any) else all_of,
-            )
-        tests = [call_function(self, node.key, [node.this, one, *escape]) for one in patterns]
-        return combine([Value(f"(NOT {test})", BOOLEAN) if node.args.get("negate") else test for test in tests])
-
-    def _with_subquery(self, node: exp.Expr) -> Value:
-        query = (
-            node.args.get("query") if isinstance(node, exp.In) else node.this if isinstance(node, exp.Exists) else node
-        )
-        if not self.subquery or not isinstance(query, exp.Query):
-            raise unsupported(node)
-        sql, columns = self.subquery(query, self)
-        if isinstance(node, exp.Exists):
-            return Value(f"EXISTS ({sql})", BOOLEAN)
-        sought = (
-            [self(part) for part in (node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this])]
-            if isinstance(node, exp.In)
-            else []
-        )
-        if len(columns) != max(len(sought), 1):
-            raise InvalidInput(
-                f"The subquery {shown(query)} has {len(columns)} columns, and needs {max(len(sought), 1)}."
-            )
-        if not sought:
-            return Value(f"(SELECT {columns[0].value} FROM ({sql}))", columns[0].value.type)
-        left, right = zip(
-            *(comparable([value, column.value], self.clock) for value, column in zip(sought, columns, strict=True)),
-            strict=True,
-        )
-        return Value(f"(({commas(left)}) IN (SELECT {commas(right)} FROM ({sql})))", BOOLEAN)
 
 
 class _Ungrouped(InvalidInput):
