@@ -1,5 +1,6 @@
 """Databricks' `lm` client, on a Limno workspace: `from limno import lakehouse_monitoring as lm`."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, is_dataclass, replace
@@ -13,6 +14,7 @@ from limno.wire.connect import connect
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.queue import State
 from limno.workspace.refreshes import Refresh
+from limno.workspace.scheduler import NONE_RUNNING
 from limno.workspace.session import Lake
 
 RefreshState = State
@@ -121,7 +123,7 @@ def create_monitor(
     """
     with _lake() as lake:
         document, own = _split(params | {"profile_type": profile_type, "output_schema_name": output_schema_name})
-        return _info(lake.monitors.create(table_name, **legacy.settings_from(document) | own))
+        return _saved(lake, lake.monitors.create(table_name, **legacy.settings_from(document) | own))
 
 
 def get_monitor(table_name: str) -> MonitorInfo:
@@ -134,7 +136,7 @@ def update_monitor(table_name: str, updated_params: Mapping[str, Any]) -> Monito
     with _lake() as lake:
         monitor, (document, own) = lake.monitors.get(table_name), _split(updated_params)
         changes = legacy.changes_from(legacy.monitor_info(monitor) | document, monitor)
-        return _info(lake.monitors.update(table_name, **changes | own))
+        return _saved(lake, lake.monitors.update(table_name, **changes | own))
 
 
 def delete_monitor(table_name: str) -> None:
@@ -192,6 +194,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
+def _saved(lake: Lake, monitor: Monitor) -> MonitorInfo:
+    schedule = monitor.settings.schedule
+    if (monitor.settings.refresh_on_commit or (schedule and not schedule.paused)) and not lake.scheduler.is_running():
+        logging.getLogger(__name__).warning(NONE_RUNNING)
+    return _info(monitor)
 
 
 def _info(monitor: Monitor) -> MonitorInfo:

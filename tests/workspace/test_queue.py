@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from limno.errors import InvalidState, LimitExceeded, NotFound
-from limno.workspace import queue
+from limno.workspace import leases, queue
 from limno.workspace.queue import State, Trigger
 from tests.workspace.fixtures import ORDERS
 
@@ -47,12 +47,12 @@ def test_a_cancelled_refresh_keeps_its_turn_until_its_worker_stops(lake, store):
 def test_a_silent_runner_loses_its_refresh_and_cannot_end_it(lake, store, monkeypatch):
     first = queue.claim(store)
     with monkeypatch.context() as patch:
-        patch.setattr(queue, "LEASE", timedelta(0))
+        patch.setattr(leases, "LEASE", timedelta(0))
         second = queue.claim(store)
     assert (second.id, second.attempt) == (first.id, 2)
     queue.release(store, first, State.FAILED, "stale")
     assert states(lake) == ["RUNNING"]
-    monkeypatch.setattr(queue, "LEASE", timedelta(0))
+    monkeypatch.setattr(leases, "LEASE", timedelta(0))
     assert states(lake) == ["FAILED"]
 
 

@@ -3,6 +3,7 @@
 import gc
 import socket
 from collections.abc import Callable
+from importlib import import_module
 
 import uvicorn
 
@@ -12,6 +13,7 @@ from limno.runtime.services import Services, log_to_stderr
 from limno.workspace.session import Workspace
 
 _GRACE_SECONDS = 3  # for requests that are under way at a stop
+_LOADED_AHEAD = ("limno.workspace.jobs", "limno.workspace.querying")  # or the first monitor made holds up every read
 
 
 def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], None]) -> None:
@@ -26,6 +28,8 @@ def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], Non
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
+        for module in _LOADED_AHEAD:
+            import_module(module)
         gc.freeze()  # or every full collection walks the loaded libraries while requests wait
         ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])

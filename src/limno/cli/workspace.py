@@ -35,6 +35,14 @@ def connect() -> "Lake":
     return connect()
 
 
+def warn_if_unscheduled(lake: "Lake") -> None:
+    """Call this after saving something that is meant to run by itself."""
+    from limno.workspace.scheduler import NONE_RUNNING
+
+    if not lake.scheduler.is_running():
+        say(NONE_RUNNING)
+
+
 def pairs(texts: Sequence[str] | None, option: str) -> dict[str, str] | None:
     if not all(text.find("=") > 0 for text in texts or ()):
         raise InvalidInput(f"{option} takes NAME=VALUE.")

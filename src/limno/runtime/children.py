@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from limno.errors import LimnoError
 from limno.spec.startup import keep_pandas_out
 from limno.workspace.session import Workspace
 
@@ -50,8 +51,11 @@ def _begin(main: Main, home: Path, parent: Connection) -> None:
     os.setsid()  # out of reach of Ctrl-C, and with a group of its own to be killed as one
     threading.Thread(target=_die_with_parent, daemon=True).start()
     keep_pandas_out()
-    with suppress(EOFError, ConnectionError):
-        main(Workspace(home), parent)
+    try:
+        with suppress(EOFError, ConnectionError):
+            main(Workspace(home), parent)
+    except LimnoError as error:
+        sys.exit(f"Error: {error}")
 
 
 def _die_with_parent() -> None:

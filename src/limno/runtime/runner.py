@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from typing import Self
 
 from limno.runtime import worker
-from limno.runtime.children import Child
+from limno.runtime.children import Child, Main
 from limno.runtime.worker import Outcome
 from limno.spec.durations import parse_duration
 from limno.workspace import monitor_rows, queue
@@ -29,10 +29,11 @@ class _Stopped(Exception):
 class Runner:
     """Keeps its worker between refreshes, so that only the first pays for imports. Use each from one thread."""
 
-    def __init__(self, workspace: Workspace, stop: threading.Event | None = None) -> None:
+    def __init__(self, workspace: Workspace, stop: threading.Event | None = None, main: Main = worker.serve) -> None:
         """Setting `stop`, from any thread, puts a running refresh back in the queue."""
         self._workspace = workspace
         self._stop = stop or threading.Event()
+        self._main = main
         self._worker: Child | None = None
 
     def __enter__(self) -> Self:
@@ -45,7 +46,7 @@ class Runner:
         """Start the worker ahead of need."""
         if self._worker and not self._worker.is_alive():
             self._kill()
-        self._worker = self._worker or Child(self._workspace, worker.serve)
+        self._worker = self._worker or Child(self._workspace, self._main)
         return self._worker.connection
 
     def run_next(self, table_id: str | None = None, progress: Progress = lambda *_: None) -> bool:

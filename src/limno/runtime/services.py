@@ -10,7 +10,8 @@ from limno.runtime import due
 from limno.runtime.children import Child
 from limno.runtime.queries import Queries
 from limno.runtime.runner import Runner
-from limno.workspace import leases
+from limno.runtime.warming import serve_warm
+from limno.workspace import leases, queue
 from limno.workspace.scheduler import lease_name
 from limno.workspace.session import Workspace
 
@@ -35,6 +36,7 @@ class Services:
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
+        queue.recover(self.workspace.store, is_starting=True)
         self.workspace.wake_workers = self._wanted.set
         for task in (self._schedule, *[self._refresh] * self.workspace.settings.workers):
             self._threads.append(threading.Thread(target=self._keep_up, args=(task,), daemon=True))
@@ -57,11 +59,12 @@ class Services:
             self._stopping.wait(_RETRY_SECONDS)
 
     def _refresh(self) -> None:
-        with Runner(self.workspace) as runner:
+        with Runner(self.workspace, self._stopping, serve_warm) as runner:
             while not self._stopping.is_set():
-                runner.start()
-                if not runner.run_next() and self._wanted.wait(_POLL_SECONDS) and not self._stopping.is_set():
-                    self._wanted.clear()
+                runner.start()  # again after each refresh, since cancelling one kills its worker
+                while not (runner.run_next() or self._stopping.is_set()):
+                    if self._wanted.wait(_POLL_SECONDS) and not self._stopping.is_set():
+                        self._wanted.clear()
 
     def _schedule(self) -> None:
         """Scans and alerts compute, so they get a process of their own, where they cannot hold up requests."""

@@ -26,6 +26,7 @@ class Change:
     action: str  # create, update, delete or keep
     settings: tuple[str, ...] = ()  # those that an update changes
     make: Callable[[], None] = field(default=lambda: None, repr=False)
+    needs_scheduler: bool = False
 
 
 def plan(
@@ -83,11 +84,17 @@ def _sections(
 def _change(kind: Kind, name: str, settings: dict[str, Any], old: dict[str, Any] | None) -> Change:
     if old is None:
         kind.check(name, settings)
-        return Change(kind.section, name, "create", make=partial(kind.create, name, settings))
+        return Change(kind.section, name, "create", (), partial(kind.create, name, settings), _is_timed(kind, settings))
     if not (changed := {key: value for key, value in settings.items() if value != old[key]}):
         return Change(kind.section, name, "keep")
     kind.check(name, settings)
-    return Change(kind.section, name, "update", tuple(changed), partial(kind.update, name, settings))
+    make = partial(kind.update, name, settings)
+    return Change(kind.section, name, "update", tuple(changed), make, _is_timed(kind, settings))
+
+
+def _is_timed(kind: Kind, settings: dict[str, Any]) -> bool:
+    schedule = settings.get("schedule")
+    return bool(kind.section == "health" or settings.get("refresh_on_commit") or (schedule and not schedule["paused"]))
 
 
 @contextmanager

@@ -60,7 +60,7 @@ def _tagged(value: Any) -> Any:
         case os.PathLike():
             return os.fspath(value)
     if is_arrow(type(value)):
-        return _tagged(_arrow_stream(value))
+        return _tagged(arrow_stream(value))
     raise InvalidInput(f"A {type(value).__name__} cannot be sent to a server. Use text, numbers, times or lists.")
 
 
@@ -75,7 +75,7 @@ def is_arrow(annotation: object) -> bool:
     return (getattr(annotation, "__module__", ""), getattr(annotation, "__name__", "")) == ("pyarrow.lib", "Table")
 
 
-def _arrow_stream(table: Any) -> bytes:
+def arrow_stream(table: Any) -> bytes:
     import pyarrow as pa
 
     sink = pa.BufferOutputStream()

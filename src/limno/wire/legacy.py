@@ -31,12 +31,12 @@ def enum_word(spelling: str) -> str:
 Word = Annotated[str, AfterValidator(enum_word)]
 
 
-class _TimeSeries(Model):
+class MonitorTimeSeries(Model):
     timestamp_col: str
     granularities: Names
 
 
-class _InferenceLog(_TimeSeries):
+class MonitorInferenceLog(MonitorTimeSeries):
     problem_type: Word
     prediction_col: str
     model_id_col: str | None = None
@@ -44,7 +44,7 @@ class _InferenceLog(_TimeSeries):
     prediction_proba_col: str | None = None
 
 
-class _Metric(Model):
+class MonitorMetric(Model):
     name: str
     type: Word
     definition: str
@@ -52,38 +52,38 @@ class _Metric(Model):
     output_data_type: str
 
 
-class _Schedule(Model):
+class CronSchedule(Model):
     quartz_cron_expression: str
     timezone_id: str
     pause_status: Word | None = None
 
 
-class _Destination(Model):
+class MonitorDestination(Model):
     email_addresses: Names = ()
 
 
-class _Notifications(Model):
-    on_failure: _Destination | None = None
-    on_new_classification_tag_detected: _Destination | None = None
+class MonitorNotifications(Model):
+    on_failure: MonitorDestination | None = None
+    on_new_classification_tag_detected: MonitorDestination | None = None
 
 
-class _Classification(Model):
+class DataClassification(Model):
     enabled: bool | None = None
 
 
-class _Body(Model):
+class LegacyMonitor(Model):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # YAML reads an id of digits as a number
 
     output_schema_name: str | None = None
     snapshot: dict[str, Any] | None = None
-    time_series: _TimeSeries | None = None
-    inference_log: _InferenceLog | None = None
+    time_series: MonitorTimeSeries | None = None
+    inference_log: MonitorInferenceLog | None = None
     baseline_table_name: str | None = None
     slicing_exprs: Names = ()
-    custom_metrics: tuple[_Metric, ...] | None = None
-    schedule: _Schedule | None = None
-    notifications: _Notifications | None = None
-    data_classification_config: _Classification | None = None
+    custom_metrics: tuple[MonitorMetric, ...] | None = None
+    schedule: CronSchedule | None = None
+    notifications: MonitorNotifications | None = None
+    data_classification_config: DataClassification | None = None
     assets_dir: str | None = None
     skip_builtin_dashboard: bool | None = None
     warehouse_id: str | None = None
@@ -92,13 +92,13 @@ class _Body(Model):
 
 def settings_from(document: Mapping[str, Any]) -> dict[str, Any]:
     """Return every setting that this format decides, with None for those that the document leaves out."""
-    body = _Body.parse({key: value for key, value in document.items() if key not in _OUTPUTS})
+    body = LegacyMonitor.parse({key: value for key, value in document.items() if key not in _OUTPUTS})
     if [body.snapshot, body.time_series, body.inference_log].count(None) != 2:
         raise InvalidInput("Give exactly one of snapshot, time_series and inference_log.", "snapshot")
     series, log, schedule = body.time_series or body.inference_log, body.inference_log, body.schedule
     if schedule and schedule.pause_status not in (None, "paused", "unpaused", "unspecified"):
         raise InvalidInput("schedule.pause_status is PAUSED or UNPAUSED.", "schedule.pause_status")
-    events = body.notifications or _Notifications()
+    events = body.notifications or MonitorNotifications()
     return {
         "time": series and series.timestamp_col,
         "granularities": series and tuple(map(enum_word, series.granularities)),
@@ -117,8 +117,8 @@ def settings_from(document: Mapping[str, Any]) -> dict[str, Any]:
             "timezone": schedule.timezone_id,
             "paused": schedule.pause_status == "paused",
         },
-        "notify": (events.on_failure or _Destination()).email_addresses,
-        "notify_on_new_tag": (events.on_new_classification_tag_detected or _Destination()).email_addresses,
+        "notify": (events.on_failure or MonitorDestination()).email_addresses,
+        "notify_on_new_tag": (events.on_new_classification_tag_detected or MonitorDestination()).email_addresses,
         "data_classification": body.data_classification_config and body.data_classification_config.enabled,
     } | body.model_dump(include=set(_KEPT), exclude_none=True)
 
@@ -151,7 +151,7 @@ def monitor_info(monitor: Monitor) -> dict[str, Any]:
         "output_schema_name": monitor.output_schema,
         "snapshot": None if settings.time else {},
         "time_series": series if settings.time and not settings.problem else None,
-        "inference_log": _present(series | model) if settings.time and settings.problem else None,
+        "inference_log": present(series | model) if settings.time and settings.problem else None,
         "baseline_table_name": settings.baseline,
         "slicing_exprs": list(settings.slices) or None,
         "custom_metrics": [m | {"type": f"CUSTOM_METRIC_TYPE_{m['type'].upper()}"} for m in metrics] or None,
@@ -162,13 +162,13 @@ def monitor_info(monitor: Monitor) -> dict[str, Any]:
             "pause_status": "PAUSED" if schedule.paused else "UNPAUSED",
         },
         "notifications": {event: {"email_addresses": list(to)} for event, to in addresses.items() if to} or None,
-        "data_classification_config": _present({"enabled": settings.data_classification}) or None,
+        "data_classification_config": present({"enabled": settings.data_classification}) or None,
         "assets_dir": monitor.assets_dir,
         "skip_builtin_dashboard": settings.skip_builtin_dashboard,
         "warehouse_id": settings.warehouse_id,
         "dashboard_id": monitor.dashboard_id,
     }
-    return _present(info)
+    return present(info)
 
 
 def refresh_info(refresh: Refresh) -> dict[str, Any]:
@@ -180,12 +180,12 @@ def refresh_info(refresh: Refresh) -> dict[str, Any]:
         "end_time_ms": refresh.ended_at and milliseconds(refresh.ended_at),
         "message": refresh.message,
     }
-    return _present(info)
+    return present(info)
 
 
 def milliseconds(instant: datetime) -> int:
     return round(instant.timestamp() * 1000)
 
 
-def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
+def present(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}

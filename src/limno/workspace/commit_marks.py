@@ -61,9 +61,9 @@ def _look_at(store: Store, table: Entry, monitor: Any) -> bool:
 
 def _mark(table: Entry, old: list[int] | None) -> list[int]:
     from limno.lake.log import latest_version
-    from limno.workspace.health.following import _mark, has_changed
+    from limno.workspace.health.following import has_changed, mark_at
 
-    return old if old and not has_changed(table.place, old) else list(_mark(table.place, latest_version(table.place)))
+    return old if old and not has_changed(table.place, old) else list(mark_at(table.place, latest_version(table.place)))
 
 
 def _tables_under(store: Store, entry: Entry) -> list[Entry]:

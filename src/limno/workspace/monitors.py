@@ -1,9 +1,11 @@
 """Monitors: at most one a table. Their settings are those of `limno.spec.monitor.MonitorSpec`, as keywords."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
+from pydantic import PositiveInt
 
 from limno.errors import AlreadyExists
 from limno.spec.monitor import MonitorSpec
@@ -31,14 +33,21 @@ class Monitors(Resource):
         return self._shown(monitor_rows.of_table(self.store, self.lake.access().get(table, TABLE, *TO_READ)))
 
     @operation
-    def list(self, within: str | None = None) -> Sequence[Monitor]:
-        """Return the monitors in a schema, in a catalog, matching `main.sales.*`, or everywhere."""
+    def list(
+        self, within: str | None = None, *, after: str = "", limit: PositiveInt | None = None
+    ) -> Sequence[Monitor]:
+        """Return the monitors in a schema, in a catalog, matching `main.sales.*`, or everywhere.
+
+        They are in order of their tables' names, and with `limit` only the first that come `after` a name.
+        """
         access, wanted = self.lake.access(), {table.id for table in self.lake.tables.list(within)} if within else None
         tables = stored.where(self.store, entries.c.id.in_(monitors.select().with_only_columns(monitors.c.table_id)))
-        ids = {
-            table.id for table in tables if (wanted is None or table.id in wanted) and access.allows(table, *TO_READ)
-        }
-        is_listed = monitors.c.table_id.in_(sa.bindparam("ids", list(ids), literal_execute=True))  # any number of them
+        later = sorted((table for table in tables if table.full_name > after), key=lambda table: table.full_name)
+        allowed = (
+            table for table in later if (wanted is None or table.id in wanted) and access.allows(table, *TO_READ)
+        )
+        ids = [table.id for table in islice(allowed, limit and min(limit, len(later)))]
+        is_listed = monitors.c.table_id.in_(sa.bindparam("ids", ids, literal_execute=True))  # any number of them
         return [self._shown(monitor) for monitor in monitor_rows.where(self.store, is_listed)]
 
     @operation

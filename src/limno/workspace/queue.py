@@ -4,23 +4,20 @@ A runner claims a refresh, keeps saying that it is alive, and lets go once its w
 then no other refresh of that monitor is claimed, even if this one has been cancelled.
 """
 
-import os
-import socket
 from dataclasses import dataclass
-from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from limno.errors import LimitExceeded
+from limno.workspace.leases import is_dead, this_process
 from limno.workspace.monitor_rows import monitors
 from limno.workspace.store import Store, Time, metadata, now
 
 MAX_ATTEMPTS = 2
 MAX_WAITING = 100  # for one monitor
 HISTORY = 1000  # finished refreshes kept for each monitor
-LEASE = timedelta(seconds=120)  # a runner that is silent for this long is taken for dead
 
 refreshes = sa.Table(
     "refreshes",
@@ -108,7 +105,7 @@ def claim(store: Store, table_id: str | None = None) -> Claim | None:
     oldest = refreshes.select().where(is_ready).order_by(refreshes.c.id).limit(1)
     while row := store.row(oldest.filter_by(table_id=table_id) if table_id else oldest):
         take = refreshes.update().where(is_ready).filter_by(id=row.id, attempts=row.attempts)
-        runner = {"runner": f"{os.getpid()}@{socket.gethostname()}", "heard_at": now(), "started_at": now()}
+        runner = {"runner": this_process(), "heard_at": now(), "started_at": now()}
         if store.write(take.values(state=State.RUNNING, attempts=row.attempts + 1, **runner)):
             return Claim(row.id, row.attempts + 1, row.table_id, row.full, row.purge)
     return None
@@ -164,25 +161,18 @@ def end(store: Store, refresh_id: int, state: State, message: str, **figures: An
         if state is State.SUCCESS:
             store.write(monitor.values(refreshed_at=ended_at, source_version=figures["source_version"], failure=None))
         elif state is State.FAILED:
+            from limno.workspace.failure_mail import post_failure
+
             store.write(monitor.values(failure=message))
+            post_failure(store, row.table_id, refresh_id)
         finished = (refreshes.c.table_id == row.table_id) & refreshes.c.ended_at.is_not(None)
         old = sa.select(refreshes.c.id).where(finished).order_by(refreshes.c.id.desc()).offset(HISTORY)
         store.write(refreshes.delete().where(refreshes.c.id.in_(old)))
         return True
 
 
-def recover(store: Store) -> None:
-    """Give back the refreshes of runners that have died."""
+def recover(store: Store, *, is_starting: bool = False) -> None:
+    """Give back the refreshes of runners that have died. A restarted container has its predecessor's process id."""
     for row in store.rows(refreshes.select().where(refreshes.c.runner.is_not(None))):
-        if now() - row.heard_at > LEASE or _is_gone(row.runner):
+        if is_dead(row.runner, row.heard_at) or (is_starting and row.runner == this_process()):
             give_back(store, Claim(row.id, row.attempts, row.table_id, row.full, row.purge), "Its process was stopped")
-
-
-def _is_gone(runner: str) -> bool:
-    process, _, host = runner.partition("@")
-    try:
-        if host == socket.gethostname():
-            os.kill(int(process), 0)  # sends nothing: only asks whether the process exists
-    except (ProcessLookupError, PermissionError) as error:
-        return isinstance(error, ProcessLookupError)
-    return False

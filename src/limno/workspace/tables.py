@@ -31,6 +31,7 @@ class Column(Record):
     name: str
     type: str  # as Spark spells it
     nullable: bool
+    partition_index: int | None = None
 
 
 class Tables(Resource):
@@ -63,11 +64,17 @@ class Tables(Resource):
     @operation
     def columns(self, name: str) -> Sequence[Column]:
         """Read the columns as they are now, from the table's log or the view's query."""
+        from limno.lake.delta import table_metadata
         from limno.lake.types import spark_name
         from limno.workspace.sources import schema_of
 
-        schema = schema_of(self.lake, self.lake.access().get(name, TABLE))
-        return [Column(name=field.name, type=spark_name(field.type), nullable=field.nullable) for field in schema]
+        entry = self.lake.access().get(name, TABLE)
+        delta = None if entry.definition else table_metadata(entry.place)
+        places = {column: index for index, column in enumerate(delta.partition_columns if delta else ())}
+        return [
+            Column(name=f.name, type=spark_name(f.type), nullable=f.nullable, partition_index=places.get(f.name))
+            for f in (delta.schema if delta else schema_of(self.lake, entry))
+        ]
 
     @operation
     def add(

@@ -10,6 +10,8 @@ def calling(resource, operation):
 CASES = [
     Case("GET /.well-known/databricks-config", "nobody"),
     Case("GET /healthz", "nobody"),
+    Case("GET /docs", "nobody"),
+    Case("GET /openapi.json", "nobody"),
     Case("GET /metrics", "stranger"),
     Case(OPERATION, "reader", calling("monitors", "get")),
     Case(OPERATION, "manager", calling("monitors", "update")),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from limno.cli.output import Format, FormatOption, say, show
-from limno.cli.workspace import Batch, connect, pairs
+from limno.cli.workspace import Batch, connect, pairs, warn_if_unscheduled
 
 app = typer.Typer()
 
@@ -30,11 +30,14 @@ def apply(
     """
     from limno.wire.as_code import plan
 
-    changes = plan(connect(), file, prune=prune, target=target, variables=pairs(variables, "--var") or {})
+    lake = connect()
+    changes = plan(lake, file, prune=prune, target=target, variables=pairs(variables, "--var") or {})
     batch = Batch()
     made = [change for change in changes if dry_run or batch.attempt(change.name, change.make)]
     columns = ["action", "kind", "name", "settings"]
     show(({name: getattr(change, name) or None for name in columns} for change in made), form, columns)
     if dry_run or not changes:
         say("Nothing was changed." if changes else f"{file} declares nothing that Limno keeps.")
+    elif any(change.needs_scheduler for change in made):
+        warn_if_unscheduled(lake)
     batch.finish()

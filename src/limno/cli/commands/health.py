@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli.output import Format, FormatOption, say, show, show_one
-from limno.cli.workspace import connect
+from limno.cli.workspace import connect, warn_if_unscheduled
 from limno.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -51,8 +51,10 @@ def enable(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Watch every Delta table in a schema, now and later."""
-    reports = connect().health.enable(schema, scan=scan, at=at)
+    lake = connect()
+    reports = lake.health.enable(schema, scan=scan, at=at)
     say(f"Health is enabled for {schema}.")
+    warn_if_unscheduled(lake)
     if scan:
         _show_reports(reports, form)
 

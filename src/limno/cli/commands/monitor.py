@@ -8,7 +8,7 @@ import typer
 
 from limno.cli import options, output
 from limno.cli.output import Format, FormatOption, say
-from limno.cli.workspace import Batch, Name, Tables, Within, connect, matching, monitored, pairs
+from limno.cli.workspace import Batch, Name, Tables, Within, connect, matching, monitored, pairs, warn_if_unscheduled
 from limno.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ def save(
         _create(lake, table, _settings(given) | _schedule(given, None, timezone), no_wait, form)
     else:
         _update(lake, table, given)
+    if not paused and (schedule or paused is False or refresh_on_commit):
+        warn_if_unscheduled(lake)
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:

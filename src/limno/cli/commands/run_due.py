@@ -17,6 +17,7 @@ def run_due() -> None:
 
     This is for cron, where there is no server. It is silent if nothing is due, and exits with 1 on a failure.
     """
+    from limno.cli.sending import send_outbox
     from limno.runtime import due
     from limno.runtime.single_pass import run_waiting
     from limno.workspace.queue import State
@@ -34,4 +35,5 @@ def run_due() -> None:
         for refresh in run_waiting(lake):
             batch.has_failed |= refresh.state is State.FAILED
             say(f"{'Error: ' if refresh.state is State.FAILED else ''}{refresh.table}: {refresh.message}")
+    send_outbox(lake)
     batch.finish()

@@ -23,10 +23,10 @@ _REWRITES = ("DELETE", "UPDATE", "RESTORE", "TRUNCATE", "OPTIMIZE", "REORG", "FS
 
 def has_changed(location: Location, mark: Sequence[int]) -> bool:
     """Look at two files of the log: the last one read, which tells a table made anew, and the one after it."""
-    return _mark(location, mark[0]) != tuple(mark) or len(_mark(location, mark[0] + 1)) > 1
+    return mark_at(location, mark[0]) != tuple(mark) or len(mark_at(location, mark[0] + 1)) > 1
 
 
-def _mark(location: Location, version: int) -> tuple[int, ...]:
+def mark_at(location: Location, version: int) -> tuple[int, ...]:
     file = storage.info(storage.child(location, f"{log.LOG_FOLDER}/{version:020d}.json"))
     return (version,) if file.type == fs.FileType.NotFound else (version, file.size, file.mtime_ns or 0)
 
@@ -36,19 +36,19 @@ def follow(location: Location, trail: Trail | None) -> Trail:
     if trail and len(trail.mark) > 1 and not has_changed(location, trail.mark):
         return trail
     latest = log.latest_version(location)
-    if trail is None or len(trail.mark) == 1 or _mark(location, trail.version) != trail.mark:
+    if trail is None or len(trail.mark) == 1 or mark_at(location, trail.version) != trail.mark:
         metadata = table_metadata(location)
         if trail is None or metadata.id != trail.metadata.id or latest < trail.version:
             trail = Trail(metadata)
     first = trail.version + 1
-    if first <= latest and len(_mark(location, first)) == 1:
+    if first <= latest and len(mark_at(location, first)) == 1:
         first = log.earliest_version(location)
     reading = _Reading(location, trail, first)
     for commit in log.commits(location, first - 1, latest):
         reading.take(commit)
     history = thinned(reading.history(latest))
     jobs = (trail.jobs + reading.jobs)[-_MOST_JOBS:]
-    return replace(trail, metadata=reading.metadata, mark=_mark(location, latest), history=history, jobs=jobs)
+    return replace(trail, metadata=reading.metadata, mark=mark_at(location, latest), history=history, jobs=jobs)
 
 
 def writes_anew(commit: Commit) -> bool:
