@@ -12,13 +12,13 @@ from typing import NamedTuple
 from benchmarks import harness, wide
 
 ENVIRONMENTS = wide.DATA.parent / "peers"
-_NO_TELEMETRY = {
+NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "EVIDENTLY_DISABLE_TELEMETRY": "1",
     "NML_DISABLE_USAGE_LOGGING": "1",
     "WHYLOGS_NO_ANALYTICS": "1",
 }
-_LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 class Peer(NamedTuple):
@@ -70,7 +70,7 @@ def time_peer(name: str, table: Path, baseline: Path) -> Timing:
     peer, script = PEERS[name], Path(__file__).with_name(f"with_{name}.py")
 
     def run(days):
-        return harness.run([*_LOOPBACK_ONLY, environment(name), script, table, baseline, days], **_NO_TELEMETRY)
+        return harness.run([*LOOPBACK_ONLY, environment(name), script, table, baseline, days], **NO_TELEMETRY)
 
     start_up = [run(0).seconds for _ in range(2)][-1]  # imports and reads only; the first warms the caches
     cost = run(peer.days)

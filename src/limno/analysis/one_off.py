@@ -96,7 +96,8 @@ def compute(recipe: Recipe, source: Source, baseline: Source | None, out: Path |
         tables = [open_table(pa.concat_tables([schema.empty_table(), *rows.tables])) for rows, schema in outputs]
     else:
         tables = [open_source(location) for location in folder.Tables.under(out)]
-    return Result(recipe, source.name, sum(part.rows for part in source.fragments), rows_without_time, *tables)
+    rows = sum(part.rows for part in source.fragments)
+    return Result(recipe, source.name, rows, rows_without_time, tables[0], tables[1], baseline is not None)
 
 
 def _spans(recipe: Recipe, source: Source, executor: Threads) -> tuple[list[Span], int]:

@@ -1,10 +1,11 @@
-"""The two metric tables of a one-off profile."""
+"""The two metric tables of a one-off profile, and its findings."""
 
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +17,9 @@ from limno.lake.writing import write_file
 from limno.profiling.recipe import Recipe
 from limno.profiling.tables import read_rows
 
+if TYPE_CHECKING:
+    from limno.findings import Judgement, Metrics, Moment
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -25,6 +29,7 @@ class Result:
     rows_without_time: int  # null or unreadable, and so in no window
     profile_source: Source
     drift_source: Source
+    has_baseline: bool = False
 
     @cached_property
     def profile(self) -> pa.Table:
@@ -35,6 +40,32 @@ class Result:
     def drift(self) -> pa.Table:
         """One row for each of those and each window or baseline that it is compared with."""
         return self._in_order(self.drift_source, "drift_type")
+
+    @cached_property
+    def findings(self) -> pa.Table:
+        """What is unusual in each finished window, oldest first. They are judged when first asked for."""
+        from limno.findings.table import as_table
+
+        return as_table(finding for judgement in self.judgements for finding in judgement.findings)
+
+    @cached_property
+    def judgements(self) -> "list[Judgement]":
+        """The findings as records, beside the windows that were judged, for each granularity."""
+        from limno.findings import judge
+
+        return judge(self.metrics, self.moment)
+
+    @cached_property
+    def moment(self) -> "Moment":
+        from limno.findings import Moment
+
+        return Moment(datetime.now(UTC))
+
+    @property
+    def metrics(self) -> "Metrics":
+        from limno.findings import Metrics
+
+        return Metrics(self.recipe.spec, self.profile_source, self.drift_source)
 
     @property
     def row_counts(self) -> list[int]:

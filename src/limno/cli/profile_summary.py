@@ -11,12 +11,14 @@ from limno.analysis import Result
 from limno.analysis.summary import headline_rows
 from limno.cli.output import Format, say, show
 from limno.profiling.clock import left_out, time_of
+from limno.spec.findings import Finding
 from limno.spec.profile import TABLE_ROW
 from limno.spec.text import printable
 from limno.spec.words import counted
 from limno.stats.columns import Column, Kind
 
-_SHORT_NAMES = {"population_stability_index": "PSI", "js_distance": "JS"}
+_SHOWN, _ALSO_NAMED = 8, 3
+_FEWEST_WINDOWS = 3
 _HEADLINE_QUALITY = {"classification": "accuracy_score", "regression": "mean_average_error"}
 
 
@@ -28,6 +30,7 @@ def show_summary(result: Result, form: Format, out: Path | None) -> None:
         show([_line(row, column, result) for row, column in zip(summary, result.recipe.columns[1:], strict=True)], form)
         if result.recipe.spec.problem:
             print(f"\n{_quality(result, windows)}")
+        _show_findings(result)
     else:
         show(summary, form)
     if result.rows_without_time:
@@ -64,7 +67,7 @@ def _line(row: dict[str, Any], column: Column, result: Result) -> dict[str, Any]
     extremes: dict[str, object] = {end: _rounded(row[end]) for end in ("min", "max")}
     if column.kind is Kind.TIME:
         extremes = {end: _time_text(row[end], column, result.recipe.zone) for end in extremes}
-    line = {
+    return {
         "column": row["column_name"],
         "type": row["data_type"] if len(row["data_type"]) <= 20 else row["data_type"].partition("<")[0],
         "null %": _rounded(row["percent_null"], 3),
@@ -72,13 +75,29 @@ def _line(row: dict[str, Any], column: Column, result: Result) -> dict[str, Any]
         "mean": _rounded(row["avg"]),
         **extremes,
     }
-    if result.drift_source.fragments:
-        drift = row["drift_metric"] and f"{_SHORT_NAMES[row['drift_metric']]} {row['max_drift']:.2f}"
-        when = (
-            f" on {_when(row['max_drift_window'], result)}" if drift and spec.time and row["max_drift"] >= 0.005 else ""
-        )
-        line["largest drift"] = drift and drift + when
-    return line
+
+
+def _show_findings(result: Result) -> None:
+    """The worst few, and of several in one window and of one kind only the worst, since they tend to share a cause."""
+    found = sorted((each for own in result.judgements for each in own.findings), key=lambda each: -each.score)
+    judged = sum(len(judgement.timeline) for judgement in result.judgements)
+    if not found:
+        has_reference = judged > _FEWEST_WINDOWS or (judged and result.has_baseline)
+        hint = "Findings need a few finished windows (--time), or a --baseline, to compare with."
+        print(f"\nNo findings in {counted(judged, 'finished window')}." if has_reference else f"\n{hint}")
+        return
+    causes: dict[object, list[Finding]] = {}
+    for each in found:
+        kind = each.kind if judged > 1 else (each.kind, each.column_name)
+        causes.setdefault((each.granularity, each.window, kind), []).append(each)
+    windows = len({(each.granularity, each.window) for each in found})
+    worst = " The worst:" if len(causes) > _SHOWN else ""
+    print(f"\n{counted(len(found), 'finding')} in {windows:,} of {counted(judged, 'finished window')}.{worst}")
+    for first, *rest in list(causes.values())[:_SHOWN]:
+        names = ", ".join(each.column_name for each in rest[:_ALSO_NAMED])
+        more = f" and {len(rest) - _ALSO_NAMED:,} more" if len(rest) > _ALSO_NAMED else ""
+        when = f"{first.when(result.recipe.spec.timezone)}  " if first.granularity else ""
+        print(printable(f"  {when}{first.severity:<6}  {first.message}" + (f" Also {names}{more}." if rest else "")))
 
 
 def _quality(result: Result, windows: list[dict[str, Any]]) -> str:

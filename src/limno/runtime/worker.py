@@ -78,8 +78,12 @@ def run(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Callable
     """All the computing of one refresh. Whatever is added here can be cancelled and timed out with it."""
     from limno.profiling.refresh import refresh
     from limno.workspace.jobs import refresh_job
+    from limno.workspace.judging import Judging
 
     with sole_writer(workspace, monitor) as scratch:
-        report = refresh(refresh_job(workspace, monitor, scratch, full=claim.full, purge=claim.purge), progress)
+        job = refresh_job(workspace, monitor, scratch, full=claim.full, purge=claim.purge)
+        judging = Judging(workspace, monitor, job)
+        report = refresh(job, progress)
+        judging.finish(report.changed_from)
     figures = {name: getattr(report, name) for name in ("windows", "rows_read", "bytes_read", "source_version")}
     return Outcome(State.SUCCESS, report.message, figures)

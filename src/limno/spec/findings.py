@@ -6,10 +6,10 @@ from typing import Literal
 
 from limno.spec.model import Model
 from limno.spec.profile import ALL_MODELS, TABLE_ROW
+from limno.spec.zones import zone_named
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
-_MUCH_WORSE = 1.5  # times a dismissed finding's score
 
 
 class FindingKind(StrEnum):
@@ -52,29 +52,9 @@ class Finding(Model):
     def reaches(self, severity: str) -> bool:
         return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)
 
-    def excuses(self, later: "Finding") -> bool:
-        """Given that this is not an issue, say whether another is the same thing again, and not much worse."""
-        is_same = self._subject == later._subject and self._is_rise == later._is_rise
-        is_within = self.slice_key is None or (self.slice_key, self.slice_value) == (later.slice_key, later.slice_value)
-        is_within &= self.model_id in (ALL_MODELS, later.model_id)
-        return is_same and is_within and later.window.end >= self.window.end and later.score < _MUCH_WORSE * self.score
-
-    @property
-    def _subject(self) -> tuple[str | None, ...]:
-        metric = self.metric if self.kind is FindingKind.CUSTOM_METRIC else None
-        return "category" if self.category is not None else self.kind, self.column_name, metric, self.category
-
-    @property
-    def _is_rise(self) -> bool:
-        return (self.actual or 0) > (self.expected or 0)
-
-
-class Judged(Model):
-    """The finished windows of one granularity that were just judged, and all that is now known to be wrong in them.
-
-    It replaces whatever was found before in windows from the first of these on.
-    """
-
-    granularity: str | None
-    windows: tuple[Window, ...]  # oldest first, clean and empty ones too; the last is the newest finished window
-    findings: tuple[Finding, ...]
+    def when(self, timezone: str) -> str:
+        """Name the window as briefly as its length allows."""
+        start = self.window.start.astimezone(zone_named(timezone)).isoformat(" ")
+        if self.granularity is None or self.granularity == "1 day":
+            return start[: 10 if self.granularity else 19]
+        return f"{start[: 16 if self.granularity.endswith(('minutes', 'hour')) else 10]} ({self.granularity})"

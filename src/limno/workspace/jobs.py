@@ -59,7 +59,7 @@ def job_for(
     created_at: datetime,
     **rest: Any,
 ) -> RefreshJob:
-    profile_table, drift_table = outputs
+    profile_table, drift_table, *_ = outputs
     return RefreshJob(
         spec=settings.profile,
         source=sources[0],

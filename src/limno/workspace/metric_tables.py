@@ -1,4 +1,4 @@
-"""A monitor's two tables in the catalog. They outlive it, and a later monitor of the same table takes them up."""
+"""A monitor's tables in the catalog. They outlive it, and a later monitor of the same table takes them up."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from limno.workspace.entries import Entry
 from limno.workspace.session import Session, Workspace
 from limno.workspace.system import add_managed_table, refuse_system
 
-SUFFIXES = ("_profile_metrics", "_drift_metrics")
+FINDINGS = "_findings"
+SUFFIXES = ("_profile_metrics", "_drift_metrics", FINDINGS)
 _FIELD = "output_schema"
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from limno.cli import options
+from limno.cli.failing import FailOn, stop_on
 from limno.cli.output import Format, FormatOption
 from limno.errors import InvalidInput
 
@@ -41,6 +42,7 @@ def profile(
         Path | None, typer.Option(metavar="DIR", help="Write both metric tables here, as Delta tables.")
     ] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
+    fail_on: FailOn = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Profile a table once, with no set-up, and print a summary.
@@ -63,6 +65,8 @@ def profile(
                 out=out or unkept, progress=progress,
             )  # fmt: skip
         show_summary(result, form, out)
+        if fail_on:
+            stop_on(fail_on, (finding for judgement in result.judgements for finding in judgement.findings))
 
 
 def _column_type(setting: str) -> tuple[str, str]:

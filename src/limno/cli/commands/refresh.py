@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from limno.cli.failing import FailOn, stop_on
 from limno.cli.output import Format, FormatOption
 from limno.cli.workspace import Tables, connect, monitored
 
@@ -18,13 +19,17 @@ def refresh(
     purge: Annotated[
         bool, typer.Option("--purge", help="Also delete the metrics of expired windows and past snapshots.")
     ] = False,
+    fail_on: FailOn = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Bring a monitor's metric tables up to date.
 
-    This waits, and needs no server. Ctrl-C cancels the refresh.
+    This waits, and needs no server. Ctrl-C cancels the refresh. --fail-on looks at the newest finished window, and at
+    any earlier one that has just gained a finding.
     """
     from limno.cli.waiting import see_through
 
     lake = connect()
-    see_through(lake, table, monitored(lake, table), partial(lake.refreshes.start, full=full, purge=purge), form)
+    tables = monitored(lake, table)
+    see_through(lake, table, tables, partial(lake.refreshes.start, full=full, purge=purge), form)
+    stop_on(fail_on, (finding for name in tables for finding in lake.findings.current(name)))
