@@ -10,20 +10,18 @@ import pyarrow as pa
 
 from limno.lake.times import to_instants
 from limno.profiling.groups import CellKeys, Dimension, Groups, cells_of, groups_of
+from limno.profiling.quality import Scored, outcomes, quality
 from limno.profiling.recipe import Recipe
 from limno.profiling.sweep import Rows
-from limno.stats import probabilities
-from limno.stats.classification import Classification
 from limno.stats.columns import Column, Kind
 from limno.stats.description import Description
 from limno.stats.distributions import Distributions, Layout
+from limno.stats.estimation import Calibration
 from limno.stats.kernels import Cells, Flags
 from limno.stats.lazy import lazy
 from limno.stats.metrics import Values, evaluate
 from limno.stats.metrics.profile import PROFILE_METRICS
-from limno.stats.metrics.quality import QUALITY_METRICS
 from limno.stats.observations import Observations
-from limno.stats.regression import Regression
 from limno.stats.sortable import sortable
 
 COMPARABLE = Kind.NUMBER | Kind.CATEGORY
@@ -37,6 +35,7 @@ class Profiled:
     values: dict[str, Values]
     distributions: Distributions | None = None  # only of the kinds that have distances
     is_thinned: Flags | None = None
+    calibration: Calibration | None = None  # only on the baseline's `:table`
 
 
 class Digest(NamedTuple):
@@ -53,8 +52,10 @@ def _deal(rows: Rows, recipe: Recipe) -> tuple[Cells, CellKeys]:
     return cells_of(rows.count, rows.windows, [Dimension.of(values, recipe.spec.timezone) for values in keys])
 
 
-def _read(rows: Rows, column: Column) -> pa.ChunkedArray:
-    return column.values_in(rows.column(column.path[0]))
+def _to_summarise(rows: Rows, recipe: Recipe, column: Column) -> list[pa.ChunkedArray]:
+    if column.kind is Kind.TABLE:
+        return outcomes(recipe, rows.table(recipe.model_columns))
+    return sortable(column.values_in(rows.column(column.path[0])))
 
 
 def digest(rows: Rows, recipe: Recipe, columns: Sequence[Column]) -> Digest:
@@ -63,10 +64,9 @@ def digest(rows: Rows, recipe: Recipe, columns: Sequence[Column]) -> Digest:
     observations = {
         column.name: [
             Distributions.of(Observations.of(values, cells), layout).observations()
-            for values in sortable(_read(rows, column))
+            for values in _to_summarise(rows, recipe, column)
         ]
         for column in columns
-        if column.kind is not Kind.TABLE
     }
     return Digest(keys, observations)
 
@@ -96,7 +96,9 @@ class Batch:
 
     def _observations(self, column: Column) -> list[Observations]:
         if not self._digests:
-            return [Observations.of(values, self._by_row[0]) for values in sortable(_read(self._rows, column))]
+            return [
+                Observations.of(values, self._by_row[0]) for values in _to_summarise(self._rows, self._recipe, column)
+            ]
         parts = [
             [
                 replace(observations, cells=cells.take(observations.cells))
@@ -106,41 +108,20 @@ class Batch:
         ]
         return [Observations.join(alike) for alike in zip(*parts, strict=True)]
 
-    def profile(self, column: Column) -> Profiled:
-        rows = self._layout.rows[:-1]
-        if column.kind is Kind.TABLE:
-            return Profiled(column, {"count": rows, **self._quality(), **self._aggregates(column)})
+    def profile(self, column: Column, calibration: Calibration | None, *, calibrates: bool) -> Profiled:
+        recipe, rows = self._recipe, self._layout.rows[:-1]
         summaries = [Distributions.of(observations, self._layout) for observations in self._observations(column)]
-        description = Description(column, summaries, rows, partial(to_instants, zone=self._recipe.zone))
+        if column.kind is Kind.TABLE:
+            scored = (
+                Scored(self._rows.table(recipe.model_columns), self._by_row[0], self._by_row[2])
+                if recipe.proba and summaries
+                else None
+            )
+            values, fitted = quality(recipe, self.groups, summaries, rows, scored, calibration, calibrates=calibrates)
+            return Profiled(column, {"count": rows, **values, **self._aggregates(column)}, calibration=fitted)
+        description = Description(column, summaries, rows, partial(to_instants, zone=recipe.zone))
         values = evaluate(PROFILE_METRICS, column.kind, description) | self._aggregates(column)
         return Profiled(column, values, summaries[0] if column.kind in COMPARABLE else None)
-
-    def _quality(self) -> dict[str, Values]:
-        recipe = self._recipe
-        if recipe.prediction is None:
-            return {}
-        cells, _, layout = self._by_row
-        predictions = _read(self._rows, recipe.prediction)
-        labels = _read(self._rows, recipe.label) if recipe.label else None
-        model: Regression | Classification
-        if recipe.spec.problem == "regression":
-            model = Regression(predictions, labels, cells, layout)
-        else:
-            boolean = [text for text, expression in recipe.slices.items() if pa.types.is_boolean(expression.type)]
-            model = Classification.of(
-                predictions, labels, self._scores(), cells, layout, self.groups.counterparts(boolean)
-            )
-        with np.errstate(invalid="ignore", over="ignore"):  # infinite predictions leave some scores undefined
-            return evaluate(QUALITY_METRICS[recipe.spec.problem], Kind.TABLE, model)
-
-    def _scores(self) -> probabilities.Scores | None:
-        columns = {column.name: _read(self._rows, column) for column in self._recipe.proba}
-        if len(columns) != 1:
-            return probabilities.column_per_class(columns) if columns else None
-        (values,) = columns.values()
-        if pa.types.is_map(values.type):
-            return probabilities.map_by_class(values)
-        return probabilities.one_number(values, self._recipe.spec.positive)
 
     def _aggregates(self, column: Column) -> dict[str, Values]:
         custom = self._recipe.custom

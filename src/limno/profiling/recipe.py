@@ -52,11 +52,15 @@ class Recipe:
         sliced = [name for expression in self.slices.values() for name in expression.columns]
         return list(dict.fromkeys([*sliced, *_top_level([self.model])]))
 
+    @property
+    def model_columns(self) -> list[str]:
+        return list(dict.fromkeys(_top_level([self.prediction, self.label, *self.proba])))
+
     def inputs_of(self, column: Column) -> list[str]:
         """The top-level columns that its rows are computed from."""
-        own = [self.prediction, self.label, *self.proba] if column.kind is Kind.TABLE else [column]
+        own = self.model_columns if column.kind is Kind.TABLE else column.path[:1]
         custom = self.custom.columns_for([column.name]) if self.custom else []
-        return list(dict.fromkeys([*_top_level(own), *custom]))
+        return list(dict.fromkeys([*own, *custom]))
 
 
 def _top_level(columns: Iterable[Column | None]) -> list[str]:

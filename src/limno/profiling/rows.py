@@ -15,9 +15,11 @@ from limno.profiling.output import DriftOutput, Produced, ProfileOutput, profile
 from limno.profiling.recipe import Recipe
 from limno.profiling.spans import Wanted
 from limno.profiling.tables import WINDOW, Part, take
+from limno.spec.profile import TABLE_ROW
 from limno.stats.change import Change
 from limno.stats.columns import Kind
 from limno.stats.comparison import Comparison
+from limno.stats.estimation import Calibration
 from limno.stats.kernels import Ints
 from limno.stats.metrics import Values, evaluate
 from limno.stats.metrics.drift import DELTAS, DISTANCES
@@ -44,6 +46,10 @@ class Context:
     previous_snapshot: Summary | None = None
     profile_table: Location | None = None  # where to write files; without, rows are handed back
     drift_table: Location | None = None
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.baseline.columns[TABLE_ROW].calibration if self.baseline else None
 
 
 class _Pairing(NamedTuple):

@@ -77,7 +77,7 @@ def measure(task: Measure) -> Measured:
         has_values, table = {}, None
         for index, column in enumerate(task.columns):
             advance((done + rows * index / len(task.columns)) / total)
-            profiled = batch.profile(column)
+            profiled = batch.profile(column, task.context.calibration, calibrates=task.context.log_type == "BASELINE")
             if column.kind is Kind.TABLE:
                 table = batch.groups, profiled
                 continue

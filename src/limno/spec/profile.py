@@ -41,6 +41,7 @@ class ProfileSpec(Model):
     model_id: str | None = None
     proba: Names = ()
     positive: str | None = None
+    label_key: Names = ()  # the columns that join each row to its label in a table of labels
     metrics: tuple[CustomMetric, ...] = ()
 
     @model_validator(mode="before")
@@ -97,8 +98,10 @@ _NEEDS = (
     ("label", "problem"),
     ("proba", "problem"),
     ("positive", "proba"),
+    ("label_key", "label"),
 )
 _WHAT_IS = {
+    "label": "the column of the labels table that holds the true values",
     "time": "the column that holds each row's time",
     "prediction": "the column that holds the model's predictions",
     "problem": "classification or regression",

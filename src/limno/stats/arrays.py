@@ -52,9 +52,5 @@ def renumber(ids: NDArray[Any], bound: int) -> tuple[Ints, NDArray[np.uint32]]:
     if bound > 4 * len(ids) + 1024:
         distinct, positions = np.unique(ids, return_inverse=True)
         return distinct.astype(np.int64), positions.astype(np.uint32)
-    is_present = np.zeros(bound, np.bool_)
-    is_present[ids] = True
-    distinct = np.flatnonzero(is_present)
-    if len(distinct) == bound:
-        return distinct, ids.astype(np.uint32)
-    return distinct, (np.cumsum(is_present) - 1).astype(np.uint32).take(ids)
+    is_present = np.bincount(ids, minlength=bound) > 0
+    return np.flatnonzero(is_present), (np.cumsum(is_present) - 1).astype(np.uint32).take(ids)

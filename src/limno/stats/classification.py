@@ -1,22 +1,60 @@
 """A classifier's confusion counts in each of many groups, and the scores that follow from them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from limno.errors import LimitExceeded
 from limno.stats import text
-from limno.stats.arrays import lists, offsets_of, ratio, read_only, scratch
-from limno.stats.classes import class_names
-from limno.stats.distributions import Distributions, Layout
+from limno.stats.arrays import lists, ratio, read_only, renumber, scratch
+from limno.stats.classes import averaged_scores, by_class, class_names
+from limno.stats.distributions import Distributions
 from limno.stats.kernels import Cells, Flags, Floats, Ints
 from limno.stats.kernels.grouping import translate
 from limno.stats.lazy import lazy
-from limno.stats.observations import Encoding, Observations
-from limno.stats.probabilities import Probabilities, Scores
+from limno.stats.probabilities import Probabilities
 
 MOST_CLASSES = 20_000
+_MISSING, _SEPARATOR = b"\xfe", b"\xff"  # bytes that no text holds
+
+
+class Outcomes(NamedTuple):
+    """Each row's prediction and label, by class number. `len(classes)` stands for a missing one."""
+
+    classes: pa.Array
+    predictions: Ints
+    labels: Ints
+
+    @classmethod
+    def of(cls, predictions: pa.ChunkedArray, labels: pa.ChunkedArray | None) -> "Outcomes":
+        named = [class_names(predictions, None if labels is None else labels.type)]
+        if labels is not None:
+            named.append(class_names(labels, predictions.type))
+        classes, ranks = text.rank([names.dictionary for names in named])
+        if len(classes) > MOST_CLASSES:
+            raise LimitExceeded(
+                f"The predictions and labels hold over {MOST_CLASSES:,} classes. If they are amounts, set problem to "
+                "regression; if the predictions are probabilities, name that column as proba.",
+                "prediction",
+            )
+        codes = [_codes(names, np.append(own, len(classes))) for own, names in zip(ranks, named, strict=True)]
+        return cls(
+            classes.cast(pa.string()), codes[0], np.full(len(predictions), len(classes)) if labels is None else codes[1]
+        )
+
+    @property
+    def is_judged(self) -> Flags:
+        return np.maximum(self.predictions, self.labels) < len(self.classes)
+
+    def pairs(self) -> pa.ChunkedArray:
+        """Return both as one value, whose distribution is the confusion matrix and merges as any other does."""
+        names = pa.concat_arrays([self.classes.cast(pa.binary()), pa.array([_MISSING])])
+        pairs, places = renumber(self.predictions * len(names) + self.labels, len(names) ** 2)
+        joined = pc.binary_join_element_wise(*(names.take(codes) for codes in np.divmod(pairs, len(names))), _SEPARATOR)
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(places.view(np.int32), joined, safe=False)])
 
 
 @dataclass(frozen=True)
@@ -36,38 +74,23 @@ class Classification:
     probabilities: Probabilities | None
 
     @classmethod
-    def of(cls, predictions: pa.ChunkedArray, labels: pa.ChunkedArray | None, scores: Scores | None, cells: Cells,
-           layout: Layout, counterparts: Ints) -> "Classification":  # fmt: skip
-        named = [class_names(predictions, None if labels is None else labels.type)]
-        if labels is not None:
-            named.append(class_names(labels, predictions.type))
-        classes, ranks = text.rank([names.dictionary for names in named])
-        classes, missing = classes.cast(pa.string()), len(classes)
-        if missing > MOST_CLASSES:
-            raise LimitExceeded(
-                f"The predictions and labels hold over {MOST_CLASSES:,} classes. If they are amounts, set problem to "
-                "regression; if the predictions are probabilities, name that column as proba.",
-                "prediction",
-            )
-        codes = [_codes(names, np.append(own, missing)) for own, names in zip(ranks, named, strict=True)]
-        label_codes = codes[1] if labels is not None else np.full(len(cells), missing)
-        pairs = Observations(Encoding(), codes[0] * (missing + 1) + label_codes, cells)
-        entries = Distributions.of(pairs, layout).observations()
+    def of(
+        cls, pairs: Distributions, rows: Ints, counterparts: Ints, probabilities: Probabilities | None
+    ) -> "Classification":
+        """Take the distributions of `Outcomes.pairs`."""
+        entries = pairs.observations()
         assert entries.weights is not None
-        probabilities = None
-        if scores is not None and labels is not None:
-            is_judged = (codes[0] < missing) & (label_codes < missing)
-            probabilities = Probabilities.of(scores, classes.to_pylist(), label_codes, is_judged, cells, layout)
-        predicted, labelled = np.divmod(entries.keys, missing + 1)
-        return cls(
-            classes, entries.cells, predicted, labelled, entries.weights, layout.rows[:-1], counterparts, probabilities
-        )
+        names = pc.split_pattern(pairs.encoding.labels, _SEPARATOR).flatten()
+        classes, (codes, _) = text.rank([names, pa.array([_MISSING])])  # which sorts last
+        predictions, labels = codes.reshape(-1, 2)[entries.keys].T
+        classes = classes[:-1].cast(pa.string())
+        return cls(classes, entries.cells, predictions, labels, entries.weights, rows, counterparts, probabilities)
 
     @lazy
     def _is_judged(self) -> Flags:
         return np.maximum(self.predictions, self.labels) < len(self.classes)
 
-    def _by_class(self, classes: Ints, is_counted: Flags) -> Floats:
+    def _count(self, classes: Ints, is_counted: Flags) -> Floats:
         width = len(self.classes)
         places = self.groups[is_counted].astype(np.int64) * width + classes[is_counted]
         totals = np.bincount(places, self.counts[is_counted], len(self.rows) * width)
@@ -75,20 +98,20 @@ class Classification:
 
     @lazy
     def hits(self) -> Floats:
-        return self._by_class(self.labels, self._is_judged & (self.predictions == self.labels))
+        return self._count(self.labels, self._is_judged & (self.predictions == self.labels))
 
     @lazy
     def predicted(self) -> Floats:
-        return self._by_class(self.predictions, self._is_judged)
+        return self._count(self.predictions, self._is_judged)
 
     @lazy
     def support(self) -> Floats:
-        return self._by_class(self.labels, self._is_judged)
+        return self._count(self.labels, self._is_judged)
 
     @lazy
     def all_predicted(self) -> Floats:
         """With or without a label."""
-        return self._by_class(self.predictions, self.predictions < len(self.classes))
+        return self._count(self.predictions, self.predictions < len(self.classes))
 
     @lazy
     def judged(self) -> Floats:
@@ -101,7 +124,7 @@ class Classification:
 
     @property
     def label_coverage(self) -> Floats:
-        return ratio(100 * self._by_class(self.labels, self.labels < len(self.classes)).sum(axis=1), self.rows)
+        return ratio(100 * self._count(self.labels, self.labels < len(self.classes)).sum(axis=1), self.rows)
 
     def confusion_matrix(self) -> pa.Array:
         is_judged = self._is_judged
@@ -111,17 +134,8 @@ class Classification:
         return lists(sizes, entries, sizes == 0)
 
     def scores(self, numerators: Floats, denominators: Floats) -> pa.Array:
-        """Return a ratio for each class that occurs in a group, 0 where its denominator is, and two averages."""
-        occurs = self.predicted + self.support > 0
-        scores, groups = ratio(numerators, denominators, otherwise=0), np.nonzero(occurs)[0]
-        # Added up in class order, so that classes of other groups do not change the last digit.
-        macro, weighted = (
-            np.bincount(groups, terms[occurs], len(self.rows)) for terms in (scores, scores * self.support)
-        )
-        fields = [self._maps(scores, occurs), ratio(macro, occurs.sum(axis=1)), ratio(weighted, self.judged[:, 0])]
-        return pa.StructArray.from_arrays(
-            fields, ["one_vs_all", "macro", "weighted"], mask=pa.array(~occurs.any(axis=1))
-        )
+        scores = ratio(numerators, denominators, otherwise=0)
+        return averaged_scores(self.classes, scores, self.predicted + self.support > 0, self.support)
 
     def gaps(self, numerators: Floats, denominators: Floats) -> pa.Array | None:
         """Return each protected group's ratio minus its counterpart's, for the classes that either has."""
@@ -134,14 +148,8 @@ class Classification:
             :, None
         ]
         shares = ratio(numerators, denominators)
-        gaps = self._maps(shares - shares[self.counterparts], occurs)
+        gaps = by_class(self.classes, shares - shares[self.counterparts], occurs)
         return pa.StructArray.from_arrays([gaps], ["one_vs_all"], mask=pa.array(~occurs.any(axis=1)))
-
-    def _maps(self, values: Floats, is_listed: Flags) -> pa.Array:
-        offsets, listed = offsets_of(is_listed.sum(axis=1)).astype(np.int32), values[is_listed]
-        return pa.MapArray.from_arrays(
-            offsets, self.classes.take(np.nonzero(is_listed)[1]), pa.array(listed, mask=np.isnan(listed))
-        )
 
 
 def _codes(names: pa.DictionaryArray, class_numbers: Ints) -> Ints:

@@ -30,10 +30,13 @@ class Layout:
         """Each cell is its own group."""
         return cls(np.arange(len(rows), dtype=np.uint32)[:, None], rows, len(rows))
 
-    def totals(self, by_cell: Ints) -> Ints:
+    def sums(self, by_cell: Ints | Floats) -> Floats:
         """Add up by group, and last what is in no group."""
         weights = np.repeat(by_cell, self.members.shape[1])
-        return np.bincount(self.members.ravel(), weights, self.group_count + 1).astype(np.int64)
+        return np.bincount(self.members.ravel(), weights, self.group_count + 1).astype(np.float64)
+
+    def totals(self, by_cell: Ints) -> Ints:
+        return self.sums(by_cell).astype(np.int64)
 
     @lazy
     def rows(self) -> Ints:

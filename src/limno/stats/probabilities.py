@@ -9,16 +9,15 @@ import pyarrow.compute as pc
 
 from limno.errors import InvalidInput
 from limno.stats.arrays import ratio, renumber
-from limno.stats.classes import class_names
+from limno.stats.classes import ALIASES, class_names, pair_averages, places_of
 from limno.stats.comparison import side_of
 from limno.stats.distributions import Distributions, Layout
 from limno.stats.kernels import Cells, Flags, Floats, Ints
-from limno.stats.kernels.numeric_drift import count_wins
+from limno.stats.kernels.ranking import count_wins
 from limno.stats.observations import Observations
 from limno.stats.sortable import as_floats
 
 _EPSILON = np.finfo(np.float64).eps
-_ALIASES = {"1": "true", "true": "1", "0": "false", "false": "0"}
 
 # Given the names of the labels that occur: each one's probability in every row, NaN where a row has none.
 Scores = Callable[[Sequence[str]], list[Floats]]
@@ -32,7 +31,7 @@ def _numbers(values: pa.ChunkedArray) -> Floats:
 def one_number(values: pa.ChunkedArray, positive: str | None) -> Scores:
     def scores(classes: Sequence[str]) -> list[Floats]:
         chosen = positive or "1"
-        others = [name for name in classes if name not in (chosen, _ALIASES.get(chosen))]
+        others = [name for name in classes if name not in (chosen, ALIASES.get(chosen))]
         if len(others) > 1 or (not positive and others and not others[0].lstrip("-").isdigit() and others != ["false"]):
             raise InvalidInput(
                 f"One probability needs two classes, one of them {chosen!r}, but the labels include "
@@ -48,7 +47,7 @@ def one_number(values: pa.ChunkedArray, positive: str | None) -> Scores:
 
 def column_per_class(columns: Mapping[str, pa.ChunkedArray]) -> Scores:
     def column_of(name: str) -> pa.ChunkedArray:
-        for ending in (name, _ALIASES.get(name, name)):
+        for ending in (name, ALIASES.get(name, name)):
             for fold in (str, str.casefold):
                 if matches := [column for column in columns if fold(column).endswith(fold(f"_{ending}"))]:
                     return columns[min(matches, key=len)]  # p_risk, not p_low_risk, for the class `risk`
@@ -64,15 +63,10 @@ def map_by_class(values: pa.ChunkedArray) -> Scores:
         maps = values.combine_chunks().cast(pa.list_(values.type.field(0)))
         keys, probabilities = (pa.chunked_array([field]) for field in maps.flatten().flatten())
         names = class_names(keys, None)
-        places = {_ALIASES[name]: place for place, name in enumerate(classes) if name in _ALIASES}
-        places |= {name: place for place, name in enumerate(classes)}
-        place_of_name = np.array([places.get(name, len(classes)) for name in names.dictionary.to_pylist()], np.int64)
         sizes = pc.list_value_length(maps).fill_null(0).to_numpy()
         matrix = np.zeros((len(classes) + 1, len(maps)))
         matrix[:, sizes == 0] = np.nan
-        matrix[place_of_name[names.indices.to_numpy()], np.repeat(np.arange(len(maps)), sizes)] = _numbers(
-            probabilities
-        )
+        matrix[places_of(names, classes), np.repeat(np.arange(len(maps)), sizes)] = _numbers(probabilities)
         return list(matrix[:-1])
 
     return scores
@@ -82,6 +76,7 @@ def map_by_class(values: pa.ChunkedArray) -> Scores:
 class Probabilities:
     """The rows that have a label, a prediction and probabilities. Labels number the classes that occur in them."""
 
+    classes: Sequence[str]
     scores: Floats  # classes × rows
     labels: Cells
     cells: Cells
@@ -93,9 +88,10 @@ class Probabilities:
         if not is_judged.any():
             return None
         occurring, places = renumber(labels[is_judged], len(classes))
-        matrix = np.array([numbers[is_judged] for numbers in scores([classes[code] for code in occurring])])
+        names = [classes[code] for code in occurring]
+        matrix = np.array([numbers[is_judged] for numbers in scores(names)])
         is_complete = ~np.isnan(matrix).any(axis=0)
-        return cls(matrix[:, is_complete], places[is_complete], cells[is_judged][is_complete], layout)
+        return cls(names, matrix[:, is_complete], places[is_complete], cells[is_judged][is_complete], layout)
 
     def log_loss(self) -> Floats:
         of_label = self.scores[self.labels, np.arange(len(self.labels))]
@@ -122,6 +118,4 @@ class Probabilities:
             areas = wins / (sizes[winners] * sizes[losers])
             for total, weights in zip(totals, (sizes[winners] + sizes[losers], np.ones(len(wins))), strict=True):
                 total += [np.bincount(groups[losers], terms, group_count + 1) for terms in (areas * weights, weights)]
-        weighted, macro = ratio(totals[:, 0, :-1], totals[:, 1, :-1])
-        averages = pa.StructArray.from_arrays([np.nan_to_num(weighted), np.nan_to_num(macro)], ["weighted", "macro"])
-        return pa.StructArray.from_arrays([averages], ["one_vs_one"], mask=pa.array(np.isnan(macro)))
+        return pair_averages(*ratio(totals[:, 0, :-1], totals[:, 1, :-1]))

@@ -121,7 +121,8 @@ def _plan(
     then, ledger = review.then, review.ledger(horizon, instant_of(run.job.now))
     starts, is_expired = ledger["start"], ledger["is_expired"]
     is_live = (review.now["rows"] > 0) & ~is_expired & (starts >= first_start)
-    is_changed = np.ones(len(starts), np.bool_) if touched is None else np.isin(starts, touched)
+    is_recalibrated = run.has_new_baseline and bool(run.recipe.proba)  # which changes the estimated metrics
+    is_changed = np.ones(len(starts), np.bool_) if touched is None or is_recalibrated else np.isin(starts, touched)
     for field in ("rows", "is_expired", "is_partial"):
         is_changed |= then[field] != ledger[field]
     unsettled = np.setdiff1d(np.array(run.pending.windows.get(name, []), np.int64), starts[is_expired])

@@ -18,9 +18,11 @@ from limno.profiling.refresh.checkpoint import PREFIX, sync
 from limno.profiling.refresh.retention import LEDGER
 from limno.profiling.rows import Summary
 from limno.profiling.tables import Part, assemble
+from limno.spec.profile import TABLE_ROW
 from limno.stats.arrays import offsets_of, renumber
 from limno.stats.columns import WHOLE_TABLE, Column, kind_of
 from limno.stats.distributions import Distributions
+from limno.stats.estimation import Calibration, Curve
 from limno.stats.observations import Encoding
 
 _INTEGERS = pa.large_list(pa.int64())
@@ -30,6 +32,8 @@ _COLUMN = pa.schema(
         "labels": pa.large_list(pa.large_binary()), "sizes": _INTEGERS, "keys": _INTEGERS, "upto": _INTEGERS,
     }
 )  # fmt: skip
+
+_CURVE = pa.schema({"model": pa.string(), "class": pa.string(), **dict.fromkeys(Curve._fields, pa.list_(pa.float64()))})
 
 
 def save(parts: Mapping[str, pa.Table], state_folder: Path) -> str:
@@ -97,13 +101,36 @@ def summary_parts(summary: Summary, recipe: Recipe) -> dict[str, pa.Table]:
         "groups": pa.table(keys),
         "metrics": assemble([Part(len(groups), column.values) for column in columns], metrics),
         "columns": pa.concat_tables(map(_column_row, columns)),
+        "calibration": _calibration_rows(summary.columns[TABLE_ROW].calibration),
     }
+
+
+def _calibration_rows(calibration: Calibration | None) -> pa.Table:
+    rows = [
+        {"model": model, "class": name, **curve._asdict()}
+        for model, curves in (calibration.curves.items() if calibration else ())
+        for name, curve in zip(calibration.classes if calibration else (), curves, strict=True)
+    ]
+    return pa.Table.from_pylist(sorted(rows, key=lambda row: repr(row["model"])), _CURVE)
+
+
+def _load_calibration(folder: Path) -> Calibration | None:
+    rows, curves = _load(folder, "calibration").to_pylist(), dict[str | None, list[Curve]]()
+    for row in rows:
+        curves.setdefault(row["model"], []).append(Curve(*(np.array(row[name]) for name in Curve._fields)))
+    return Calibration(list(dict.fromkeys(row["class"] for row in rows)), curves) if rows else None
 
 
 def digest_of(parts: Mapping[str, pa.Table]) -> str:
     """The same for the same data, whenever it was profiled and however its files are laid out."""
     digest = hashlib.sha256(
-        repr((parts["groups"].drop_columns("window").to_pydict(), parts["metrics"].to_pydict())).encode()
+        repr(
+            (
+                parts["groups"].drop_columns("window").to_pydict(),
+                parts["metrics"].to_pydict(),
+                parts["calibration"].to_pydict(),
+            )
+        ).encode()
     )
     for row in parts["columns"].to_batches():
         digest.update(repr(row.select(["name", "type"]).to_pylist()).encode())
@@ -158,5 +185,7 @@ def load_summary(folder: Path, recipe: Recipe) -> Summary:
             )
         values = {metric: array.slice(index * len(groups), len(groups)) for metric, array in metrics.items()}
         is_thinned = np.array(row["is_thinned"].as_py()) if row["is_thinned"].is_valid else None
-        columns[name.casefold()] = Profiled(column, values, distributions, is_thinned)
+        columns[name.casefold()] = Profiled(
+            column, values, distributions, is_thinned, None if type_name else _load_calibration(folder)
+        )
     return Summary(groups, columns)

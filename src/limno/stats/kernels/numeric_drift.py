@@ -173,18 +173,3 @@ def compare_deciles(a: Side, b: Side, indices: Floats) -> None:
             index += _psi_term(a.upto[above - 1] - a_seen, b.upto[edge] - b_seen, n, m)
             a_seen, b_seen = float(a.upto[above - 1]), float(b.upto[edge])
         indices[pair] = index + _psi_term(n - a_seen, m - b_seen, n, m)
-
-
-@kernel
-def count_wins(side: Side, winners: Ints, losers: Ints, wins: Floats) -> None:
-    """Count the pairs of rows in which the first group's value is the higher, a tie as a half."""
-    for pair in range(len(wins)):
-        j, j_end = side.starts[losers[pair]], side.ends[losers[pair]]
-        doubled = 0.0
-        for i in range(side.starts[winners[pair]], side.ends[winners[pair]]):
-            while j < j_end and side.keys[at(j)] < side.keys[at(i)]:
-                j += 1
-            is_tied = j < j_end and side.keys[at(j)] == side.keys[at(i)]
-            beaten = float(side.upto[at(j - 1)]) + float(side.upto[at(j - 1 + is_tied)])
-            doubled += beaten * (side.upto[at(i)] - side.upto[at(i - 1)])
-        wins[pair] = doubled / 2

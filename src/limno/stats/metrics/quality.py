@@ -9,6 +9,7 @@ from limno.stats.metrics import BIGINT, DOUBLE, Metric
 
 if TYPE_CHECKING:
     from limno.stats.classification import Classification
+    from limno.stats.estimation import Estimation
     from limno.stats.regression import Regression
 
 _BY_CLASS = pa.map_(pa.string(), DOUBLE)
@@ -53,6 +54,23 @@ CLASSIFICATION_METRICS: "tuple[Metric[Classification], ...]" = (
     _LABEL_COVERAGE,
 )
 
+
+def _estimated(of: str, method: str) -> "list[Metric[Estimation]]":
+    data_type = next(metric.type for metric in CLASSIFICATION_METRICS if metric.name == of)
+    return [
+        Metric(f"estimated_{of}", data_type, Kind.TABLE,
+               f"`{of}` as expected without labels, from probabilities calibrated on the baseline.",
+               lambda model: getattr(model, method)(error=False)),
+        Metric(f"estimated_{of}_sampling_error", data_type, Kind.TABLE, "Its standard error on this many rows.",
+               lambda model: getattr(model, method)(error=True)),
+    ]
+
+
+ESTIMATES = (
+    *_estimated("accuracy_score", "accuracy"), *_estimated("precision", "precision"), *_estimated("recall", "recall"),
+    *_estimated("f1_score", "f1"), *_estimated("roc_auc_score", "roc_auc"),
+)
+
 REGRESSION_METRICS: "tuple[Metric[Regression], ...]" = (
     Metric("mean_squared_error", DOUBLE, Kind.TABLE, "The mean of (prediction − label)².",
            lambda model: model.squared_error),
@@ -71,6 +89,6 @@ REGRESSION_METRICS: "tuple[Metric[Regression], ...]" = (
 
 QUALITY_METRICS: dict[str | None, tuple[Metric[Any], ...]] = {
     None: (),
-    "classification": CLASSIFICATION_METRICS,
+    "classification": (*CLASSIFICATION_METRICS, *ESTIMATES),
     "regression": REGRESSION_METRICS,
 }

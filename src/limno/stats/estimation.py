@@ -1,0 +1,174 @@
+"""A classifier's quality without labels, by confidence-based performance estimation (CBPE).
+
+Probabilities are calibrated on the labelled baseline. Each row then counts in every class by its chance of being in it,
+and the scores follow from those expected counts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from limno.spec.profile import ALL_MODELS
+from limno.stats.arrays import ratio
+from limno.stats.classes import averaged_scores, class_names, pair_averages, places_of
+from limno.stats.distributions import Layout
+from limno.stats.kernels import Cells, Floats, Ints
+from limno.stats.kernels.ranking import weigh_wins
+from limno.stats.lazy import lazy
+from limno.stats.probabilities import Probabilities, Scores
+
+_FEWEST_ROWS = 100  # of one model in the baseline, for a calibration of its own
+_GRAIN = 2.0**24  # chances are multiples of its inverse, so that their sums are exact in any order
+
+
+class Curve(NamedTuple):
+    """From a model's probability of one class to the share of such rows that had that label."""
+
+    probabilities: Floats
+    shares: Floats
+
+
+@dataclass(frozen=True)
+class Calibration:
+    classes: Sequence[str]
+    curves: Mapping[str | None, Sequence[Curve]]  # by model id, then by class
+
+    @classmethod
+    def fit(cls, labelled: Probabilities, models: Sequence[str | None]) -> "Calibration | None":
+        """`models` has each cell's model id."""
+        if len(np.unique(labelled.labels)) < 2:
+            return None
+        chosen = {ALL_MODELS: np.ones(len(labelled.labels), np.bool_)} | _rows_by_model(models, labelled.cells)
+        curves = {
+            model: [_fit(scores[rows], labelled.labels[rows] == label) for label, scores in enumerate(labelled.scores)]
+            for model, rows in chosen.items()
+            if model == ALL_MODELS or (rows.sum() >= _FEWEST_ROWS and np.ptp(labelled.labels[rows]))
+        }
+        return cls(labelled.classes, curves)
+
+    def chances(self, scores: Floats, cells: Cells, models: Sequence[str | None]) -> Floats:
+        """Return each class's calibrated chance in each row."""
+        chances = np.empty_like(scores)
+        for model, rows in _rows_by_model(models, cells).items():
+            curves = self.curves.get(model, self.curves[ALL_MODELS])
+            chances[:, rows] = [np.interp(own[rows], *curve) for own, curve in zip(scores, curves, strict=True)]
+        return np.rint(ratio(chances, chances.sum(axis=0), otherwise=1 / len(scores)) * _GRAIN) / _GRAIN
+
+
+def _rows_by_model(models: Sequence[str | None], cells: Cells) -> dict[str | None, np.ndarray]:
+    numbers = {model: number for number, model in enumerate(dict.fromkeys(models))}
+    of_row = np.array([numbers[model] for model in models]).take(cells)
+    return {model: of_row == number for model, number in numbers.items()}
+
+
+def _fit(probabilities: Floats, has_label: np.ndarray) -> Curve:
+    from scipy.optimize import isotonic_regression
+
+    distinct, places, counts = np.unique(np.nan_to_num(probabilities), return_inverse=True, return_counts=True)
+    fitted = isotonic_regression(np.bincount(places, has_label) / counts, weights=counts)
+    knots = np.union1d(fitted.blocks[:-1], fitted.blocks[1:] - 1)  # the ends of each flat stretch
+    return Curve(distinct[knots], fitted.x[knots])
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """The rows that have a prediction and probabilities. Counts by class are matrices of groups × classes."""
+
+    classes: Sequence[str]
+    scores: Floats  # classes × rows, as the model gave them
+    chances: Floats  # likewise, calibrated
+    predictions: Ints  # `len(classes)` for a class that the baseline has no label of
+    cells: Cells
+    layout: Layout
+
+    @classmethod
+    def of(cls, calibration: Calibration, predictions: pa.ChunkedArray, scores: Scores, models: Sequence[str | None],
+           cells: Cells, layout: Layout) -> "Estimation":  # fmt: skip
+        classes, names = calibration.classes, class_names(predictions, None)
+        matrix = np.array(scores(classes))
+        is_known = names.is_valid().to_numpy(zero_copy_only=False) & ~np.isnan(matrix).any(axis=0)
+        matrix, cells, predicted = matrix[:, is_known], cells[is_known], places_of(names, classes)
+        return cls(classes, matrix, calibration.chances(matrix, cells, models), predicted[is_known], cells, layout)
+
+    def _totals(self, weights_by_class: Sequence[np.ndarray]) -> Floats:
+        by_cell = [np.bincount(self.cells, weights, len(self.layout.members)) for weights in weights_by_class]
+        return np.column_stack([self.layout.sums(totals)[:-1] for totals in by_cell])
+
+    @lazy
+    def hits(self) -> Floats:
+        return self._totals([chances * (self.predictions == label) for label, chances in enumerate(self.chances)])
+
+    @lazy
+    def predicted(self) -> Floats:
+        return self._totals([self.predictions == label for label in range(len(self.classes))])
+
+    @lazy
+    def support(self) -> Floats:
+        return self._totals(list(self.chances))
+
+    @lazy
+    def rows(self) -> Floats:
+        return self._totals([np.ones(len(self.cells))])[:, 0]
+
+    def accuracy(self, *, error: bool) -> Floats:
+        return _share(self.hits.sum(axis=1), self.rows, error=error, otherwise=np.nan)
+
+    def precision(self, *, error: bool) -> pa.Array:
+        return self._averaged(_share(self.hits, self.predicted, error=error))
+
+    def recall(self, *, error: bool) -> pa.Array:
+        return self._averaged(_share(self.hits, self.support, error=error))
+
+    def f1(self, *, error: bool) -> pa.Array:
+        """F1 is 2J / (1 + J), where J is the share of hits among the rows that are predicted or labelled so."""
+        either = self.predicted + self.support - self.hits
+        overlap = _share(self.hits, either, error=False)
+        return self._averaged(2 * _share(self.hits, either, error=error) / (1 + overlap) ** (2 if error else 1))
+
+    def _averaged(self, scores: Floats) -> pa.Array:
+        """Errors are averaged as scores are, which overstates them unless the classes err together."""
+        return averaged_scores(
+            pa.array(self.classes, pa.string()), scores, self.predicted + self.support > 0, self.support
+        )
+
+    def roc_auc(self, *, error: bool) -> pa.Array:
+        if not error:
+            return pair_averages(*self._areas)
+        # Hanley and McNeil's formula, for the two classes with the least support.
+        fewest = np.sort(np.where(self.support > 0, self.support, np.nan), axis=1)[:, :2].T
+        area, (n, m) = self._areas, np.maximum(fewest, 1)
+        spread = (
+            area * (1 - area) + (n - 1) * (area / (2 - area) - area**2) + (m - 1) * (2 * area**2 / (1 + area) - area**2)
+        )
+        return pair_averages(*np.sqrt(np.maximum(spread, 0) / (n * m)))
+
+    @lazy
+    def _areas(self) -> Floats:
+        """Weighted and macro averages over pairs of classes, of the area with each row split between them."""
+        support = np.vstack([self.support, np.ones(len(self.classes))])  # one more group, for rows that are in none
+        per_row = ratio(np.ones(1), support, otherwise=0)
+        layers = [layer.take(self.cells) for layer in self.layout.members.T]
+        # A row's weight as a loser to any class, such that each class's losers weigh 1 in all.
+        evened = [(self.chances * per_row[groups].T).sum(axis=0) for groups in layers]
+        weighted, macro = np.zeros((2, len(support)))
+        for label, (scores, chances) in enumerate(zip(self.scores, self.chances, strict=True)):
+            order = np.argsort(scores)
+            wins = np.zeros((len(support), 2))
+            for groups, of_all in zip(layers, evened, strict=True):
+                of_others = np.rint((of_all - chances * per_row[groups, label]) * _GRAIN**1.5) / _GRAIN**1.5
+                weights = np.column_stack([chances, 1 - chances, of_others])
+                weigh_wins(order, np.ascontiguousarray(scores), groups, weights, np.zeros((len(support), 6)), wins)
+            weighted += (wins[:, 0] * per_row[:, label] + wins[:, 1]) * (support[:, label] > 0)
+            macro += wins[:, 1] * per_row[:, label]
+        present = (self.support > 0).sum(axis=1)
+        others = np.maximum(present - 1, 0)
+        return np.array([ratio(weighted[:-1], 2 * others * self.rows), ratio(macro[:-1], present * others)])
+
+
+def _share(hits: Floats, rows: Floats, *, error: bool, otherwise: float = 0) -> Floats:
+    """Return the share of hits, or its standard error."""
+    share = ratio(hits, rows, otherwise)
+    return np.sqrt(ratio(np.maximum(share * (1 - share), 0), rows, otherwise)) if error else share
