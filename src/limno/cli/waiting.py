@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from limno.cli.output import Format, say, show
 from limno.cli.progress import progress_bar
+from limno.cli.sending import send_outbox
 from limno.cli.workspace import Batch
 from limno.errors import InvalidState
 from limno.runtime.runner import Runner
@@ -23,6 +24,7 @@ def see_through(lake: Lake, pattern: str, tables: Sequence[str], start: Callable
         ended = batch.each(tables, lambda table: _wait(lake, runner, start(table)))
     if form is not Format.TABLE:
         show(ended, form)
+    send_outbox(lake)
     batch.has_failed |= any(refresh.state is not State.SUCCESS for refresh in ended)
     batch.finish()
 

@@ -19,18 +19,29 @@ from limno.workspace.upgrade import upgrade
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from limno.workspace.alerts import Alerts
     from limno.workspace.catalogs import Catalogs
+    from limno.workspace.commits import Commits
+    from limno.workspace.deliveries import Deliveries
+    from limno.workspace.destinations import Destinations
+    from limno.workspace.endpoints import Endpoints
+    from limno.workspace.findings import Findings
     from limno.workspace.grants import Grants
     from limno.workspace.groups import Groups
     from limno.workspace.health import Health
+    from limno.workspace.incidents import Incidents
     from limno.workspace.lineage import Lineage
     from limno.workspace.monitors import Monitors
+    from limno.workspace.overview import Overview
+    from limno.workspace.queries import Queries
     from limno.workspace.refreshes import Refreshes
+    from limno.workspace.routes import Routes
     from limno.workspace.scheduler import Scheduler
     from limno.workspace.schemas import Schemas
     from limno.workspace.statements import Statements
     from limno.workspace.tables import Tables
     from limno.workspace.tokens import Tokens
+    from limno.workspace.unpackings import Unpackings
     from limno.workspace.users import Users
     from limno.workspace.views import Views
 
@@ -67,18 +78,29 @@ class Workspace:
 class Lake:
     """What `limno.connect()` returns: an attribute for each resource, loaded on first use."""
 
+    alerts: "Alerts"
     catalogs: "Catalogs"
+    commits: "Commits"
+    deliveries: "Deliveries"
+    destinations: "Destinations"
+    endpoints: "Endpoints"
+    findings: "Findings"
     grants: "Grants"
     groups: "Groups"
     health: "Health"
+    incidents: "Incidents"
     lineage: "Lineage"
     monitors: "Monitors"
+    overview: "Overview"
+    queries: "Queries"
     refreshes: "Refreshes"
+    routes: "Routes"
     scheduler: "Scheduler"
     schemas: "Schemas"
     statements: "Statements"
     tables: "Tables"
     tokens: "Tokens"
+    unpackings: "Unpackings"
     users: "Users"
     views: "Views"
 

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from limno.cli.alerting import say_outcome
 from limno.cli.output import Format, FormatOption, say, show
+from limno.cli.sending import send_outbox
 from limno.cli.workspace import Batch, connect, pairs, warn_if_unscheduled
 
 app = typer.Typer()
@@ -40,4 +42,9 @@ def apply(
         say("Nothing was changed." if changes else f"{file} declares nothing that Limno keeps.")
     elif any(change.needs_scheduler for change in made):
         warn_if_unscheduled(lake)
+    if not dry_run:
+        for change in made:
+            if change.kind == "alerts" and change.action in ("create", "update"):
+                say_outcome(change.name, lake.alerts.preview(change.name))
+        send_outbox(lake)
     batch.finish()

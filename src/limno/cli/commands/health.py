@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli.output import Format, FormatOption, say, show, show_one
+from limno.cli.sending import send_outbox
 from limno.cli.workspace import connect, warn_if_unscheduled
 from limno.errors import InvalidInput
 
@@ -57,6 +58,7 @@ def enable(
     warn_if_unscheduled(lake)
     if scan:
         _show_reports(reports, form)
+        send_outbox(lake)
 
 
 @app.command()
@@ -80,8 +82,9 @@ def scan(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Judge each table, and add the results to system.data_quality_monitoring.table_results."""
-    reports = connect().health.scan(schema, at=at)
+    reports = (lake := connect()).health.scan(schema, at=at)
     _show_reports(reports, form)
+    send_outbox(lake)
     failing = list(Level)[list(Level).index(fail_on) :] if fail_on else []
     if any(report.verdict.severity in failing for report in reports):
         raise typer.Exit(_FAILED_ON)
@@ -142,7 +145,8 @@ def set_options(
 @app.command()
 def dismiss(table: Table, form: FormatOption = Format.TABLE) -> None:
     """Call a table's present problems not an issue."""
-    _show_reports(connect().health.dismiss(table), form)
+    _show_reports((lake := connect()).health.dismiss(table), form)
+    send_outbox(lake)
 
 
 def _show_reports(reports: Sequence["Report"], form: Format, first: str = "table") -> None:

@@ -166,6 +166,7 @@ class Health(Resource):
     def dismiss(self, table: str) -> Sequence[Report]:
         """Call the table's present problems not an issue, and scan it again."""
         from limno.health.problems import DISMISSAL_LASTS, dismissals_for
+        from limno.workspace.incident_sources import dismiss_health
 
         entry = self._delta_table(table, Privilege.MANAGE)
         with self.store.writing():
@@ -181,6 +182,7 @@ class Health(Resource):
                 and (each["check"] == "freshness" or datetime.fromisoformat(each["at"]) + DISMISSAL_LASTS > verdict.at)
             ]
             update_table(self.store, entry.id, dismissals=kept + [each.model_dump(mode="json") for each in new])
+            dismiss_health(self.store, entry.id, self.principal.name)
         is_current = verdict.at <= now() < (verdict.next_check or verdict.at)
         return self.scan(entry.id, at=None if is_current else verdict.at)
 

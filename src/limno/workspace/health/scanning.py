@@ -23,6 +23,7 @@ from limno.workspace.health.reports import Report
 from limno.workspace.health.state import health_tables, health_trails
 from limno.workspace.health.tallying import tally
 from limno.workspace.health.trail import Trail, pack, unpack
+from limno.workspace.incident_sources import from_scan
 from limno.workspace.lineage_graph import Graph
 from limno.workspace.store import Store, now
 
@@ -114,6 +115,7 @@ def scan(workspace: "Workspace", tables: Sequence[Entry], at: datetime | None) -
         row |= {"scanned_at": verdict.at, "report": report.model_dump_json()}
     results.append(workspace, reports)
     with store.writing():
+        from_scan(store, reports, at)
         known = {row.table_id for row in store.rows(sa.select(health_tables.c.table_id))}
         new = _still_there(store, [row["id"] for row in rows if row["id"] not in known])
         store.write(health_tables.insert(), [{"table_id": table_id} for table_id in new])

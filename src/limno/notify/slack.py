@@ -1,0 +1,43 @@
+"""Slack, through an incoming webhook or chat.postMessage. Plain-text blocks keep values from being read as markup."""
+
+import re
+from html import escape
+from typing import Any
+
+from limno.notify.attempt import Attempt, Undelivered, cut
+from limno.notify.http import post
+
+_HEADER, _SECTION = 150, 3000  # Slack's limits, in characters
+_PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+
+
+def send(attempt: Attempt) -> None:
+    to, payload = attempt.destination, _payload(attempt)
+    if not (to.oauth_token and to.channel_id):
+        post(attempt, to.url, json=payload)
+        return
+    headers = {"Authorization": f"Bearer {to.oauth_token}"}
+    answer = post(attempt, attempt.settings.slack_url, json=payload | {"channel": to.channel_id}, headers=headers)
+    if not re.search(r'"ok"\s*:\s*true', answer):  # the Web API reports failures under HTTP 200
+        is_final = not _PASSING.intersection(re.findall(r"\w+", answer))
+        raise Undelivered(f"Slack answered {attempt.quote(answer)}", is_final=is_final)
+
+
+def _payload(attempt: Attempt) -> dict[str, Any]:
+    texts = [text for text in (attempt.message.text, attempt.fact_lines) if text.strip()]
+    link = {"type": "mrkdwn", "text": f"<{escape(attempt.url, quote=False)}|Open in Limno>", "verbatim": True}
+    return {
+        # What a phone's notification shows.
+        "text": escape(cut(f"{attempt.title}\n{attempt.message.text}", 600), quote=False),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "blocks": [
+            {"type": "header", "text": _plain(attempt.title, _HEADER)},
+            *({"type": "section", "text": _plain(text, _SECTION)} for text in texts),
+            {"type": "section", "text": link},
+        ],
+    }
+
+
+def _plain(text: str, most: int) -> dict[str, Any]:
+    return {"type": "plain_text", "text": cut(escape(text, quote=False), most), "emoji": False}

@@ -1,0 +1,31 @@
+"""Saved queries as code, each under its name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from limno.spec.alerts import QuerySpec
+from limno.wire.kinds import Declaration, Kind
+
+
+class QueryKind(Kind):
+    section = "queries"
+    order = 10
+
+    def stored(self) -> Mapping[str, QuerySpec]:
+        return {saved.name: saved.settings for saved in self.lake.queries.list()}
+
+    def read(self, key: str, body: dict[str, Any], folder: Path) -> Declaration:
+        return key.strip(), QuerySpec.given(body).model_dump()
+
+    def check(self, name: str, settings: dict[str, Any]) -> None:
+        self.lake.queries.check(name, **settings)
+
+    def create(self, name: str, settings: dict[str, Any]) -> None:
+        self.lake.queries.create(name, **settings)
+
+    def update(self, name: str, settings: dict[str, Any]) -> None:
+        self.lake.queries.update(name, **settings)
+
+    def delete(self, name: str) -> None:
+        self.lake.queries.delete(name)

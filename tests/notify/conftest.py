@@ -1,0 +1,1 @@
+from tests.notify.receivers import mailbox, receiver  # noqa: F401
