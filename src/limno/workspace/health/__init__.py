@@ -188,7 +188,7 @@ class Health(Resource):
 
     def _delta_table(self, name: str, privilege: Privilege) -> Entry:
         entry = self.lake.access().get(name, TABLE, privilege)
-        if not _can_be_watched(entry):
+        if not can_be_watched(entry):
             kind = "a view" if entry.definition else "written by Limno itself"
             raise InvalidInput(
                 f"{entry.full_name} is {kind}, and has no health of its own. Name a table that it reads."
@@ -225,11 +225,11 @@ class Health(Resource):
         if len(tables) == 1:
             query = query.where(held.table_id == tables[0].id)
         states = {row.table_id: row for row in self.store.rows(query)}
-        pairs = [(table, states.get(table.id)) for table in tables if _can_be_watched(table)]
+        pairs = [(table, states.get(table.id)) for table in tables if can_be_watched(table)]
         return [(table, state) for table, state in pairs if not (state and state.options.get("exclude"))]
 
 
-def _can_be_watched(table: Entry) -> bool:
+def can_be_watched(table: Entry) -> bool:
     return not (table.definition or table.written_for or table.table_type == "MANAGED")
 
 
