@@ -2,7 +2,6 @@
 
 import secrets
 from datetime import datetime, timedelta
-from hashlib import sha256
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +9,7 @@ import sqlalchemy as sa
 from limno.errors import Unauthenticated
 from limno.workspace.principals import first_admin
 from limno.workspace.store import Store, Time, metadata, now
-from limno.workspace.tokens import tokens, user_of
+from limno.workspace.tokens import digest_of, tokens, user_of
 
 LOGIN_LASTS = timedelta(days=14)
 LINK_LASTS = timedelta(hours=1)
@@ -44,7 +43,7 @@ def start_with_token(store: Store, token: str) -> str:
     """Return the secret for the browser to keep. It works no longer than the token does."""
     with store.writing():
         user_id = user_of(store, token)
-        row = store.row(tokens.select().filter_by(digest=_digest(token)))
+        row = store.row(tokens.select().filter_by(digest=digest_of(token)))
         latest = now() + LOGIN_LASTS
         return _add(store, user_id, min(row.expires_at or latest, latest), token_id=row.id)
 
@@ -55,7 +54,7 @@ def user_with(store: Store, secret: str) -> int | None:
 
 
 def end(store: Store, secret: str) -> None:
-    store.write(logins.delete().filter_by(digest=_digest(secret)))
+    store.write(logins.delete().filter_by(digest=digest_of(secret)))
 
 
 def _add(
@@ -65,15 +64,11 @@ def _add(
     values = {"user_id": user_id, "token_id": token_id, "is_link": is_link, "expires_at": expires_at}
     with store.writing():
         store.write(logins.delete().where(logins.c.expires_at <= now()))
-        store.write(logins.insert().values(digest=_digest(secret), **values))
+        store.write(logins.insert().values(digest=digest_of(secret), **values))
     return secret
 
 
 def _live(store: Store, secret: str, *, is_link: bool) -> Any:
     return store.row(
-        logins.select().filter_by(digest=_digest(secret), is_link=is_link).where(logins.c.expires_at > now())
+        logins.select().filter_by(digest=digest_of(secret), is_link=is_link).where(logins.c.expires_at > now())
     )
-
-
-def _digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()

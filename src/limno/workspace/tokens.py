@@ -52,7 +52,7 @@ class Tokens(Resource):
         secret = f"limno_{secrets.token_hex(24)}"
         expires_at = now() + min(parse_duration(lifetime, "lifetime"), _CENTURY) if lifetime else None
         values = {"id": secrets.token_hex(6), "comment": comment, "created_at": now(), "expires_at": expires_at}
-        self.store.write(tokens.insert().values(user_id=holder.id, digest=_digest(secret), **values))
+        self.store.write(tokens.insert().values(user_id=holder.id, digest=digest_of(secret), **values))
         return NewToken.model_validate(values | {"user": holder.name, "secret": secret})
 
     @operation
@@ -70,11 +70,11 @@ class Tokens(Resource):
 
 
 def user_of(store: Store, secret: str | None) -> int:
-    row = store.row(tokens.select().where(tokens.c.digest == _digest(secret or "")))
+    row = store.row(tokens.select().where(tokens.c.digest == digest_of(secret or "")))
     if not row or (row.expires_at and row.expires_at <= now()):
         raise Unauthenticated("The token is missing, wrong, expired or revoked. Make one with `limno token create`.")
     return int(row.user_id)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()  # 192 random bits need no salt and no slow hash
