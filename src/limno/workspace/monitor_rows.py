@@ -65,6 +65,10 @@ class Monitor(Record):
         return f"The refresh failed. The monitor's owner, {self.owner}, and admins can see why."
 
 
+def default_assets_dir(owner: str) -> str:
+    return f"/Users/{owner}/databricks_lakehouse_monitoring"
+
+
 def _named(column: sa.Column[str], label: str, field: str = "full_name") -> sa.Label[str]:
     entry = entries.alias()
     return sa.select(entry.c[field]).where(entry.c.id == column).scalar_subquery().label(label)
@@ -96,7 +100,7 @@ def where(store: Store, *conditions: sa.ColumnElement[bool]) -> list[Monitor]:
         filled = {
             "settings": settings,
             "output_schema": parent_of(row.profile_table),
-            "assets_dir": settings.assets_dir or f"/Users/{row.owner}/databricks_lakehouse_monitoring",
+            "assets_dir": settings.assets_dir or default_assets_dir(row.owner),
             "dashboard_id": settings.dashboard_id or dashboard_id,
         }
         found.append(Monitor.model_validate({**row._mapping, **filled}))
