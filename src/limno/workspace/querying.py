@@ -44,9 +44,9 @@ class Reader:
         with self._keeping_secrets(query, parameters):
             return query.run(self.resolve, parameters, limits=replace(self.limits, rows=rows), **options)
 
-    def schema(self, query: Query) -> pa.Schema:
-        with self._keeping_secrets(query):
-            return query.output_schema(self.resolve)
+    def schema(self, query: Query, parameters: Mapping[str, Any] | None = None) -> pa.Schema:
+        with self._keeping_secrets(query, parameters):
+            return query.output_schema(self.resolve, parameters)
 
     def view_schema(self, view: Entry) -> pa.Schema:
         self.resolve = lambda _: self._relation(self._lake.access(), view)  # seeing the columns needs no SELECT
