@@ -1,7 +1,8 @@
 """The rows depend on the data alone: not on its order, its files, the threads, or how the work is cut."""
 
 import pickle
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,11 @@ import pytest
 from deltalake import write_deltalake
 
 import limno
-from limno.profiling import executor, plan, rounds, sweep, tasks
+from limno.profiling import executor
+from limno.profiling.budget import Budget
 from tests.samples import awkward_table
 
-TABLE = awkward_table(7, 1500, days=30).append_column("score", [np.linspace(0, 1, 1500)])
+TABLE = awkward_table(7, 1500, days=30)
 SETTINGS = {
     "time": "ts",
     "granularities": ["1 day", "1 month"],
@@ -23,7 +25,6 @@ SETTINGS = {
     "problem": "classification",
     "prediction": "small",
     "label": "flag",
-    "proba": "score",
     "exclude": ["normal", "single", "offset", "extreme", "price", "nothing"],
     "baseline": awkward_table(8, 200),
 }
@@ -58,8 +59,9 @@ def stages(monkeypatch):
     return counts
 
 
-def with_sizes(monkeypatch, **sizes):
-    monkeypatch.setattr(rounds, "Engine", partial(rounds.Engine, sizes=plan.Sizes(**sizes)))
+def with_budget(monkeypatch, **changes):
+    usual = Budget.of
+    monkeypatch.setattr(Budget, "of", lambda *arguments: replace(usual(*arguments), **changes))
 
 
 def in_files(folder, table, count):
@@ -78,32 +80,30 @@ def test_files_in_time_order(tmp_path):
 
 def test_a_partitioned_delta_table_read_a_column_at_a_time(tmp_path, monkeypatch):
     write_deltalake(tmp_path, TABLE, partition_by=["region", "version"])
-    monkeypatch.setattr(sweep, "_VALUES_PER_READ", 1)
+    with_budget(monkeypatch, reading=1)
     assert_same(tmp_path, "1 year")
 
 
 @pytest.mark.parametrize("threads", [1, 5])
 def test_thread_count_and_batches(threads, monkeypatch, stages):
     monkeypatch.setenv("LIMNO_THREADS", str(threads))
-    monkeypatch.setattr(tasks, "_BATCH_ROWS", 130 * threads)
-    with_sizes(monkeypatch, smallest_task=1)
+    with_budget(monkeypatch, smallest_task=1, batch_rows=130 * threads)
     assert_same(TABLE, "1 day")
     assert (stages["Profiling"] > 1) == (threads > 1)
 
 
 def test_files_that_span_all_windows_are_partitioned_once(tmp_path, monkeypatch, stages):
-    with_sizes(monkeypatch, held=0)
+    with_budget(monkeypatch, carried=30_000, unsplit_rows=200, working=50_000)
     monkeypatch.setattr("limno.profiling.spill._ROWS_PER_PARTITION", 200)
-    monkeypatch.setattr("limno.profiling.spill._VALUES_PER_TASK", 10_000)
     assert_same(in_files(tmp_path, TABLE, 9), "1 day")
     assert stages["Sorting rows by window"] > 1
 
 
 @pytest.mark.parametrize("granularity", ["1 year", "1 week"])
 def test_a_window_split_over_several_tasks(granularity, tmp_path, monkeypatch, stages):
-    with_sizes(monkeypatch, unsplit_rows=330)
+    with_budget(monkeypatch, unsplit_rows=330)
     assert_same(in_files(tmp_path, TABLE, 7), granularity)
-    assert stages["Reducing large windows"] > 3
+    assert stages["Sorting large windows"] > 3
 
 
 def test_an_empty_table_is_not_an_error():

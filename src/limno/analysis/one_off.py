@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,17 @@ import pyarrow as pa
 
 from limno.analysis import folder
 from limno.analysis.result import Result
-from limno.lake.csv_options import CsvOptions
 from limno.lake.memory import open_table
 from limno.lake.opening import open_source
 from limno.lake.source import Source
 from limno.profiling import census
-from limno.profiling.clock import instant_of, is_pattern
-from limno.profiling.executor import Progress, Threads
-from limno.profiling.recipe import Recipe, bind, bind_baseline
+from limno.profiling.clock import csv_options, instant_of
+from limno.profiling.executor import Executor, Progress, executor_for
+from limno.profiling.labels import Labels, bind_labelled
+from limno.profiling.recipe import Recipe, bind_baseline
 from limno.profiling.spans import Span, Wanted, windows_to_measure
 from limno.spec.profile import CustomMetric, ProfileSpec, read_metrics
-from limno.spec.zones import zone_named
+from limno.spec.resources import Resources
 
 
 def profile(
@@ -42,50 +41,62 @@ def profile(
     model_id: str | None = None,
     proba: Sequence[str] | None = None,
     positive: str | int | None = None,
+    labels: Any = None,
+    label_key: Sequence[str] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     column_types: Mapping[str, str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    memory: str | None = None,
+    executor: str | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Profile a table by window, slice and model, and measure its drift and its model's quality.
 
-    `source` and `baseline` are each the path or URI of a Delta table, a Parquet file or folder or a CSV file, or else
-    a pandas, Polars or Arrow table. Without `time` the whole table is one snapshot; with `problem` it is an inference
-    log. With `out`, the metric tables are written to that folder as they are computed, and are not held in memory.
+    `source`, `baseline` and `labels` are each the path or URI of a Delta table, a Parquet file or folder or a CSV file,
+    or a pandas, Polars or Arrow table. Without `time` the whole table is one snapshot; with `problem` it is an
+    inference log. With `out`, the metric tables are written to that folder as they are computed.
     """
     spec = ProfileSpec.parse(
         {
             "time": time, "time_format": time_format, "granularities": granularities, "timezone": timezone,
             "slices": slices, "exclude": exclude, "problem": problem, "prediction": prediction, "label": label,
-            "model_id": model_id, "proba": proba, "positive": positive,
+            "model_id": model_id, "proba": proba, "positive": positive, "label_key": label_key,
             "metrics": read_metrics(Path(metrics)) if isinstance(metrics, str | os.PathLike) else metrics or (),
         }
     )  # fmt: skip
+    given = {"memory": memory, "executor": executor}
+    resources = Resources.parse(
+        {name: value or os.environ.get(f"LIMNO_{name.upper()}") or None for name, value in given.items()}
+    )
     if out is not None:
-        folder.check(Path(out), [source, baseline])
-    formats = {spec.time: spec.time_format} if spec.time and spec.time_format and is_pattern(spec.time_format) else {}
-    csv = CsvOptions(delimiter, decimal, column_types or {}, time_formats=formats, zone=zone_named(spec.timezone))
+        folder.check(Path(out), [source, baseline, labels])
+    csv = csv_options(spec, delimiter, decimal, column_types)
     table = open_source(source, csv=csv)
-    baseline_table = None if baseline is None else open_source(baseline, csv=csv)
-    return compute(bind(spec, table), table, baseline_table, None if out is None else Path(out), Threads(progress))
-
-
-def compute(recipe: Recipe, source: Source, baseline: Source | None, out: Path | None, executor: Threads) -> Result:
+    baseline, labels = (None if own is None else open_source(own, csv=csv) for own in (baseline, labels))
+    recipe, table, joined = bind_labelled(spec, table, labels)
     if baseline:
         bind_baseline(recipe, baseline)  # to refuse a bad one before any work
+    return _compute(
+        recipe, table, baseline, joined, None if out is None else Path(out), executor_for(resources, progress)
+    )
+
+
+def _compute(
+    recipe: Recipe, source: Source, baseline: Source | None, labels: Labels | None, out: Path | None, executor: Executor
+) -> Result:
     spans, rows_without_time = _spans(recipe, source, executor)
 
-    from limno.profiling.output import Produced  # these load the kernels, which bad input should not wait for
-    from limno.profiling.rounds import Engine
-    from limno.profiling.rows import Context
+    from limno.profiling.context import Outputs  # these load the kernels, which bad input should not wait for
+    from limno.profiling.output import Produced
+    from limno.profiling.rounds import engine_for
 
     with nullcontext() if out is None else folder.replacing(out) as staged:
-        engine, context = Engine(executor), Context(recipe, source.schema, source_version=source.version)
-        if staged:
-            context = replace(context, profile_table=staged.profile, drift_table=staged.drift)
-        results = [engine.baseline(context, baseline)] if baseline else []
-        results.append(engine.compute(replace(context, baseline=results[0].kept if baseline else None), spans))
+        with engine_for(executor, Outputs(0, staged.profile, staged.drift) if staged else Outputs()) as engine:
+            results = [engine.baseline(recipe, baseline)] if baseline else []
+            results.append(
+                engine.compute(recipe, source, spans, labels=labels, baseline=results[0].kept if baseline else None)
+            )
         outputs = [
             (Produced.join(result.profile for result in results), recipe.profile_schema),
             (Produced.join(result.drift for result in results), recipe.drift_schema),
@@ -100,7 +111,7 @@ def compute(recipe: Recipe, source: Source, baseline: Source | None, out: Path |
     return Result(recipe, source.name, rows, rows_without_time, tables[0], tables[1], baseline is not None)
 
 
-def _spans(recipe: Recipe, source: Source, executor: Threads) -> tuple[list[Span], int]:
+def _spans(recipe: Recipe, source: Source, executor: Executor) -> tuple[list[Span], int]:
     """Return every window that has rows, and how many rows have no time."""
     if recipe.clock is None:
         return [Span.whole(source.fragments, instant_of(datetime.now(UTC)))], 0

@@ -41,3 +41,7 @@ Proba = Annotated[
 Positive = Annotated[
     str | None, _option("--positive", "CLASS", "The class that a single probability is for. Default: 1 or true.")
 ]
+Labels = Annotated[str | None, _option("--labels", "SOURCE", "A table that the --label column is joined from.")]
+LabelKey = Annotated[list[str] | None, _option("--label-key", "COL", "The column to join --labels by. Repeatable.")]
+Memory = Annotated[str | None, _option("--memory", "SIZE", "The most memory to use, such as 2GB. Default: 40% of it.")]
+Executor = Annotated[str | None, _option("--executor", "WHERE", "local, ray (at RAY_ADDRESS) or ray://HOST:PORT.")]

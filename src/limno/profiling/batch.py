@@ -1,7 +1,7 @@
 """Some windows' rows, dealt into groups, and what can be measured of each column there."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -9,40 +9,32 @@ import numpy as np
 import pyarrow as pa
 
 from limno.lake.times import to_instants
+from limno.profiling import runs
+from limno.profiling.context import Context, Profiled
+from limno.profiling.executor import advance
 from limno.profiling.groups import CellKeys, Dimension, Groups, cells_of, groups_of
 from limno.profiling.quality import Scored, outcomes, quality
 from limno.profiling.recipe import Recipe
-from limno.profiling.sweep import Rows
+from limno.profiling.sweep import Rows, stack
 from limno.stats.columns import Column, Kind
 from limno.stats.description import Description
 from limno.stats.distributions import Distributions, Layout
-from limno.stats.estimation import Calibration
-from limno.stats.kernels import Cells, Flags
+from limno.stats.kernels import Cells
 from limno.stats.lazy import lazy
 from limno.stats.metrics import Values, evaluate
 from limno.stats.metrics.profile import PROFILE_METRICS
 from limno.stats.observations import Observations
 from limno.stats.sortable import sortable
 
-COMPARABLE = Kind.NUMBER | Kind.CATEGORY
-
-
-@dataclass(frozen=True)
-class Profiled:
-    """One column in each group of a batch."""
-
-    column: Column
-    values: dict[str, Values]
-    distributions: Distributions | None = None  # only of the kinds that have distances
-    is_thinned: Flags | None = None
-    calibration: Calibration | None = None  # only on the baseline's `:table`
+_COMPARABLE = Kind.NUMBER | Kind.CATEGORY
 
 
 class Digest(NamedTuple):
-    """Some of one window's rows, reduced to each cell's distinct values. Digests merge into the whole window."""
+    """Some of one window's rows, reduced to sorted runs. Digests merge into the whole window."""
 
     cells: CellKeys
-    observations: Mapping[str, Sequence[Observations]]
+    runs: Mapping[str, Sequence[runs.Run]]  # by column
+    sample: tuple[pa.Table, Cells] | None  # of the rows with probabilities
 
 
 def _deal(rows: Rows, recipe: Recipe) -> tuple[Cells, CellKeys]:
@@ -58,80 +50,112 @@ def _to_summarise(rows: Rows, recipe: Recipe, column: Column) -> list[pa.Chunked
     return sortable(column.values_in(rows.column(column.path[0])))
 
 
-def digest(rows: Rows, recipe: Recipe, columns: Sequence[Column]) -> Digest:
+def digest(rows: Rows, context: Context, columns: Sequence[Column], window_rows: int) -> Digest:
+    recipe, sorted_runs, sample = context.recipe, {}, None
     cells, keys = _deal(rows, recipe)
-    layout = Layout.flat(keys.rows)
-    observations = {
-        column.name: [
-            Distributions.of(Observations.of(values, cells), layout).observations()
-            for values in _to_summarise(rows, recipe, column)
-        ]
-        for column in columns
-    }
-    return Digest(keys, observations)
+    for done, column in enumerate(columns):
+        advance(done / len(columns))
+        observations = (Observations.of(values, cells) for values in _to_summarise(rows, recipe, column))
+        sorted_runs[column.name] = [runs.Run.of(own, len(keys.rows), context.scratch) for own in observations]
+        if column.kind is Kind.TABLE and recipe.proba:
+            chosen = np.arange(0, rows.count, -(-window_rows // context.budget.unsplit_rows))
+            sample = rows.table(recipe.model_columns).take(chosen), cells[chosen]
+    return Digest(keys, sorted_runs, sample)
 
 
+@dataclass
 class Batch:
-    def __init__(self, recipe: Recipe, windows: np.ndarray, rows: Rows, digests: Sequence[Digest] = ()) -> None:
-        """With `digests`, `rows` are read only for what needs the whole window: model quality and aggregates."""
-        self._recipe, self._windows, self._rows, self._digests = recipe, windows, rows, digests
-        self.groups, self._layout = self._merge_cells() if digests else self._by_row[1:]
+    """Windows that fit in memory."""
+
+    context: Context
+    windows: np.ndarray
+    rows: Rows
 
     @lazy
-    def _by_row(self) -> tuple[Cells, Groups, Layout]:
-        cells, keys = _deal(self._rows, self._recipe)
-        return cells, *groups_of(keys, self._windows, self._recipe)
+    def _dealt(self) -> tuple[Cells, Groups, Layout]:
+        cells, keys = _deal(self.rows, self.context.recipe)
+        return cells, *groups_of(keys, self.windows, self.context.recipe)
 
-    def _merge_cells(self) -> tuple[Groups, Layout]:
-        """Deal the digests' cells as if each were one heavy row, so slices are capped on the whole window's counts."""
-        parts = [part.cells for part in self._digests]
-        texts = zip(
-            *([dimension.texts(dimension.codes) for dimension in part.dimensions] for part in parts), strict=True
+    @lazy
+    def grouped(self) -> tuple[Groups, Layout]:
+        return self._dealt[1:]
+
+    def summaries(self, column: Column) -> list[Distributions]:
+        cells, _, layout = self._dealt
+        values = _to_summarise(self.rows, self.context.recipe, column)
+        return [Distributions.of(Observations.of(own, cells), layout) for own in values]
+
+    def scored(self) -> Scored:
+        cells, _, layout = self._dealt
+        return Scored(self.rows.table(self.context.recipe.model_columns), cells, layout)
+
+    def profile(self, column: Column) -> Profiled:
+        context, (groups, layout), summaries = self.context, self.grouped, self.summaries(column)
+        rows = layout.rows[:-1]
+        if column.kind is not Kind.TABLE:
+            description = Description(column, summaries, rows, partial(to_instants, zone=context.recipe.zone))
+            values = evaluate(PROFILE_METRICS, column.kind, description) | self._aggregates(column)
+            return Profiled(column, values, summaries[0] if column.kind in _COMPARABLE else None)
+        scored = self.scored() if context.recipe.proba and summaries else None
+        calibrates = context.log_type == "BASELINE"
+        values, fitted = quality(
+            context.recipe, groups, summaries, rows, scored, context.calibration, calibrates=calibrates
         )
-        dimensions = [Dimension.of(pa.chunked_array(chunks), self._recipe.spec.timezone) for chunks in texts]
-        weights = np.concatenate([part.rows for part in parts])
-        cells, keys = cells_of(len(weights), None, dimensions, weights)
-        self._merged_cells = np.split(cells, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=np.int64))
-        return groups_of(keys, self._windows, self._recipe)
-
-    def _observations(self, column: Column) -> list[Observations]:
-        if not self._digests:
-            return [
-                Observations.of(values, self._by_row[0]) for values in _to_summarise(self._rows, self._recipe, column)
-            ]
-        parts = [
-            [
-                replace(observations, cells=cells.take(observations.cells))
-                for observations in part.observations[column.name]
-            ]
-            for part, cells in zip(self._digests, self._merged_cells, strict=True)
-        ]
-        return [Observations.join(alike) for alike in zip(*parts, strict=True)]
-
-    def profile(self, column: Column, calibration: Calibration | None, *, calibrates: bool) -> Profiled:
-        recipe, rows = self._recipe, self._layout.rows[:-1]
-        summaries = [Distributions.of(observations, self._layout) for observations in self._observations(column)]
-        if column.kind is Kind.TABLE:
-            scored = (
-                Scored(self._rows.table(recipe.model_columns), self._by_row[0], self._by_row[2])
-                if recipe.proba and summaries
-                else None
-            )
-            values, fitted = quality(recipe, self.groups, summaries, rows, scored, calibration, calibrates=calibrates)
-            return Profiled(column, {"count": rows, **values, **self._aggregates(column)}, calibration=fitted)
-        description = Description(column, summaries, rows, partial(to_instants, zone=recipe.zone))
-        values = evaluate(PROFILE_METRICS, column.kind, description) | self._aggregates(column)
-        return Profiled(column, values, summaries[0] if column.kind in COMPARABLE else None)
+        is_exact = np.full(len(groups), scored is None or len(scored.cells) == self.rows.count)
+        return Profiled(
+            column, {"count": rows, "is_exact": is_exact, **values, **self._aggregates(column)}, calibration=fitted
+        )
 
     def _aggregates(self, column: Column) -> dict[str, Values]:
-        custom = self._recipe.custom
+        """A custom aggregate sees its whole window."""
+        custom = self.context.recipe.custom
         if custom is None or not custom.aggregates_on(column.name):
             return {}
-        table = self._rows.table(custom.columns_for([column.name]))
-        return custom.aggregate(table, [column.name], self._layers, len(self.groups))[column.name]
+        table = self.rows.table(custom.columns_for([column.name]))
+        return custom.aggregate(table, [column.name], self._layers, len(self.grouped[0]))[column.name]
 
     @lazy
     def _layers(self) -> list[np.ndarray]:
-        cells, _, layout = self._by_row
+        cells, _, layout = self._dealt
         members = np.where(layout.members == layout.group_count, -1, layout.members.astype(np.int32))
         return [layer.take(cells) for layer in members.T]
+
+
+@dataclass
+class MergedBatch(Batch):
+    """One window, from the digests of its parts."""
+
+    digests: Sequence[Digest]
+
+    @lazy
+    def _merged(self) -> tuple[list[Cells], Groups, Layout]:
+        """Deal the digests' cells as if each were one heavy row, so slices are capped on the whole window's counts."""
+        recipe, parts = self.context.recipe, [part.cells for part in self.digests]
+        texts = zip(
+            *([dimension.texts(dimension.codes) for dimension in part.dimensions] for part in parts), strict=True
+        )
+        dimensions = [Dimension.of(pa.chunked_array(chunks), recipe.spec.timezone) for chunks in texts]
+        weights = np.concatenate([part.rows for part in parts])
+        cells, keys = cells_of(len(weights), None, dimensions, weights)
+        return np.split(cells, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=np.int64)), *groups_of(
+            keys, self.windows, recipe
+        )
+
+    @lazy
+    def grouped(self) -> tuple[Groups, Layout]:
+        return self._merged[1:]
+
+    def summaries(self, column: Column) -> list[Distributions]:
+        cells, _, layout = self._merged
+        alike = zip(*(part.runs[column.name] for part in self.digests), strict=True)
+        return [
+            runs.merge(own, cells, layout, self.context.budget.working, is_text=column.kind is Kind.TEXT)
+            for own in alike
+        ]
+
+    def scored(self) -> Scored:
+        cells, _, layout = self._merged
+        samples = [(*part.sample, own) for part, own in zip(self.digests, cells, strict=True) if part.sample]
+        tables = [table for table, _, _ in samples]
+        rows = pa.table({name: stack(tables, name) for name in tables[0].column_names})
+        return Scored(rows, np.concatenate([merged.take(own) for _, own, merged in samples]), layout)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from limno.errors import InvalidInput
 from limno.lake.source import Fragment
 from limno.profiling.clock import NO_TIME, Clock
-from limno.profiling.executor import Threads, advance
+from limno.profiling.executor import Executor, advance
 from limno.profiling.recipe import Recipe
 from limno.profiling.windows import Calendar, Instants, locate
 from limno.spec.granularity import Granularity
@@ -37,7 +37,7 @@ class Survey:
         return cls(recipe.clock, calendars, starts, is_exact)
 
 
-def take_census(survey: Survey, fragments: Sequence[tuple[int, Fragment]], executor: Threads) -> np.ndarray:
+def take_census(survey: Survey, fragments: Sequence[tuple[int, Fragment]], executor: Executor) -> np.ndarray:
     """Return entries for these numbered fragments."""
     shares = min(len(fragments), 4 * executor.workers)
     tasks = [replace(survey, fragments=fragments[share::shares]) for share in range(shares)]

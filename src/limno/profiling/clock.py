@@ -1,5 +1,6 @@
 """The time column, read as instants."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
@@ -8,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from limno.errors import InvalidInput
+from limno.lake.csv_options import CsvOptions
 from limno.lake.source import Fragment
 from limno.lake.times import parse_times, to_instants
 from limno.lake.types import spark_name
 from limno.profiling.windows import DAY, EARLIEST, LATEST, Instants
 from limno.spec.profile import ProfileSpec
 from limno.spec.words import counted
+from limno.spec.zones import zone_named
 from limno.stats.columns import Column, Kind
 
 NO_TIME = -(2**62)  # for a null or unreadable time: before every window, with room for arithmetic
@@ -32,6 +35,14 @@ def time_of(instant: int) -> datetime:
 
 def left_out(rows_without_time: int, spec: ProfileSpec) -> str:
     return f"Left out {counted(rows_without_time, 'row')} whose {spec.time} is null or unreadable."
+
+
+def csv_options(
+    spec: ProfileSpec, delimiter: str | None, decimal: str | None, column_types: Mapping[str, str] | None
+) -> CsvOptions:
+    """The time column's pattern also settles how a CSV file's dates are read."""
+    formats = {spec.time: spec.time_format} if spec.time and spec.time_format and is_pattern(spec.time_format) else {}
+    return CsvOptions(delimiter, decimal, column_types or {}, zone_named(spec.timezone), formats)
 
 
 def is_pattern(time_format: str | None) -> bool:

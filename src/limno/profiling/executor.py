@@ -1,51 +1,70 @@
-"""Running a round of tasks on all cores, with progress and a prompt stop."""
+"""Running a round of tasks, on this machine's cores or on a cluster, with progress and a prompt stop."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from limno.errors import InvalidInput
+from limno.profiling import machine
+from limno.spec.resources import LEAST_MEMORY, Resources, parse_memory
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, float], None]  # what is being done, and how much of that is done, from 0 to 1
 
-_REPORT_EVERY = 0.1  # seconds
+REPORT_EVERY = 0.1  # seconds
+DEFAULT_SHARE = 0.4  # of a machine's memory, so that two refreshes can run at once
+PROCESS_BYTES = 400_000_000  # the libraries and the compiled kernels
+SMALLEST_TASK_BYTES = 250_000_000
+KEPT_SHARE = 0.1  # of the memory, for distributions that are held from one round to the next
 _running = threading.local()
 
 
-def advance(share: float) -> None:
-    """Say how much of this thread's task is done. Raises once the round has failed or been interrupted."""
+class Executor(Protocol):
+    """Tasks are plain data and `run` is a module-level function, so that they can go to other machines."""
+
+    workers: int
+    task_bytes: int  # the memory that each task may use
+    kept_bytes: int  # and that rounds may pass on in memory rather than as files
+    is_remote: bool
+
+    def map(self, run: Callable[[Task], Result], tasks: Sequence[Task], stage: str) -> list[Result]: ...
+
+
+def executor_for(resources: Resources, progress: Progress | None = None) -> Executor:
+    memory = parse_memory(resources.memory) if resources.memory else None
+    if resources.executor in (None, "local"):
+        return Threads(progress, memory)
+    from limno.profiling.cluster import Ray
+
+    return Ray(resources.executor or "", progress, memory)
+
+
+def advance(share: float | None) -> None:
+    """Say how much of this thread's task is done, if known. Raises once the round has failed or been interrupted."""
     if tell := getattr(_running, "tell", None):
         tell(share)
 
 
-def core_count() -> int:
-    setting = os.environ.get("LIMNO_THREADS")
-    if setting is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not setting.isdecimal() or not int(setting):
-        raise InvalidInput(f"LIMNO_THREADS is {setting!r}. Set it to a whole number above 0, or unset it.")
-    return int(setting)
-
-
 class Threads:
-    """Tasks are plain data, and `run` a module-level function, so that other machines could take their place."""
+    is_remote = False
 
-    def __init__(self, progress: Progress | None = None, workers: int | None = None) -> None:
-        self.workers = workers or core_count()
+    def __init__(self, progress: Progress | None = None, memory: int | None = None) -> None:
+        memory = memory or max(LEAST_MEMORY, int(machine.memory_size() * DEFAULT_SHARE))
+        self.kept_bytes = int(memory * KEPT_SHARE)
+        for_tasks = memory - self.kept_bytes - PROCESS_BYTES
+        self.workers = max(1, min(machine.core_count(), for_tasks // SMALLEST_TASK_BYTES))
+        self.task_bytes = for_tasks // self.workers
         self._progress = progress
 
     def map(self, run: Callable[[Task], Result], tasks: Sequence[Task], stage: str) -> list[Result]:
         shares, stopping = [0.0] * len(tasks), threading.Event()
 
         def run_one(index: int) -> Result:
-            def tell(share: float) -> None:
+            def tell(share: float | None) -> None:
                 if stopping.is_set():
                     raise CancelledError
-                shares[index] = share
+                shares[index] = share or shares[index]
 
             _running.tell = tell
             result = run(tasks[index])
@@ -59,7 +78,7 @@ class Threads:
             while pending:
                 if self._progress:
                     self._progress(stage, sum(shares) / len(shares))
-                done, pending = wait(pending, _REPORT_EVERY, FIRST_EXCEPTION)
+                done, pending = wait(pending, REPORT_EVERY, FIRST_EXCEPTION)
                 for future in done:
                     future.result()
             return [future.result() for future in futures]

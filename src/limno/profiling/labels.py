@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from limno.errors import InvalidInput, suggest
+from limno.lake.memory import TableFragment
 from limno.lake.source import Bounds, Fragment, Source
 from limno.lake.types import spark_name
-from limno.profiling.executor import Threads as Executor
+from limno.profiling.executor import Executor
+from limno.profiling.recipe import Recipe, bind
 from limno.spec.profile import ProfileSpec
 from limno.stats.columns import Kind, kind_of
 
@@ -59,15 +61,28 @@ class Labels:
     def columns_of(self, side: int) -> list[str]:
         return list(dict.fromkeys(names[side] for *names, _ in self.keys))
 
+    def rows_with(
+        self, keys: pa.Array, fragments: Sequence[Fragment], column: str, executor: Executor
+    ) -> list[Fragment]:
+        """Return one column of the source's rows that have one of these keys."""
+        tasks = [(self, keys, group, column) for group in in_groups(fragments)]
+        return [
+            TableFragment(rows, rows.schema)
+            for rows in executor.map(_select, tasks, "Finding relabelled rows")
+            if len(rows)
+        ]
+
     def attach(self, fragments: Sequence[Fragment], executor: Executor) -> list[Fragment]:
         tasks = [(self, group) for group in in_groups(fragments)]
         found = [labels for part in executor.map(_look_up, tasks, "Joining labels") for labels in part]
         return [Labelled(fragment, self.name, labels) for fragment, labels in zip(fragments, found, strict=True)]
 
 
-def with_labels(source: Source, labels: Labels | None) -> Source:
-    """Return the source as settings see it. Its fragments get the column only from `Labels.attach`."""
-    return replace(source, schema=labels.schema) if labels else source
+def bind_labelled(spec: ProfileSpec, source: Source, table: Source | None) -> tuple[Recipe, Source, Labels | None]:
+    """Also return the source as settings see it. Its fragments get the label column only from `Labels.attach`."""
+    labels = Labels.of(spec, source, table)
+    source = replace(source, schema=labels.schema) if labels else source
+    return bind(spec, source), source, labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +119,12 @@ def in_groups(fragments: Sequence[Fragment]) -> Iterator[list[Fragment]]:
 
 def read_all(fragments: Sequence[Fragment], columns: Sequence[str]) -> pa.Table:
     return pa.concat_tables(fragment.read(list(dict.fromkeys(columns))) for fragment in fragments)
+
+
+def _select(task: tuple[Labels, pa.Array, Sequence[Fragment], str]) -> pa.Table:
+    labels, keys, fragments, column = task
+    rows = read_all(fragments, [*labels.columns_of(0), column])
+    return rows.select([column]).filter(pc.is_in(labels.key_of(rows, 0), keys))
 
 
 def _look_up(task: tuple[Labels, Sequence[Fragment]]) -> list[pa.Array]:

@@ -10,7 +10,6 @@ from limno.lake.writing import WrittenFile, write_file
 from limno.profiling.recipe import Recipe
 from limno.profiling.tables import Part, assemble
 
-_ROWS_PER_FILE = 8192  # at most 64 MB of quantiles, which is also the most that replacing a window rewrites
 _FEWEST_ROWS = 512  # fewer are handed back, to share a file with other tasks' rows
 
 
@@ -34,10 +33,8 @@ class Produced:
 
 
 class ProfileOutput:
-    rows_per_file = _ROWS_PER_FILE
-
-    def __init__(self, recipe: Recipe, location: Location | None) -> None:
-        self._recipe, self._location = recipe, location
+    def __init__(self, recipe: Recipe, location: Location | None, rows_per_file: int) -> None:
+        self._recipe, self._location, self._rows_per_file = recipe, location, rows_per_file
         self._parts: list[Part] = []
         self._size = 0
         self._produced = Produced()
@@ -45,7 +42,7 @@ class ProfileOutput:
     def add(self, part: Part) -> None:
         self._parts.append(part)
         self._size += part.size
-        if self._size >= self.rows_per_file:
+        if self._size >= self._rows_per_file:
             self._flush()
 
     def close(self) -> Produced:
@@ -66,8 +63,6 @@ class ProfileOutput:
 
 
 class DriftOutput(ProfileOutput):
-    rows_per_file = 16 * _ROWS_PER_FILE  # drift rows are small
-
     def _assemble(self) -> pa.Table:
         return assemble(self._parts, self._recipe.drift_schema)
 

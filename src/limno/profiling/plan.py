@@ -1,12 +1,13 @@
 """Cutting work into tasks: by window, then by column, and a very large window also by file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil
 
 import numpy as np
 
+from limno.profiling.budget import Budget
 from limno.profiling.spans import Span
 from limno.stats.columns import Column, Kind
 
@@ -15,32 +16,34 @@ _WINDOW_COST = 2000  # a window's metric rows cost about as much as this many so
 _FEWEST_WINDOWS = 12  # in a task, since each also measures the window before its first
 
 
-@dataclass(frozen=True)
-class Sizes:
-    """In values, which are rows × columns, unless named otherwise."""
+def divide(
+    span: Span, columns: Sequence[Column], workers: int, budget: Budget, compared_rows: int
+) -> list[tuple[Span, list[list[Column]]]]:
+    """Return parts of the span, each with groups of columns that are a task each.
 
-    smallest_task: int = 200_000
-    largest_task: int = 200_000_000
-    window: int = 16_000_000  # of which one task keeps distributions until the next window is compared
-    held: int = 32_000_000  # of later windows, that a task holds because they share files with the current one
-    unsplit_rows: int = 200_000_000  # a larger window is reduced file group by file group, then merged
-
-
-def divide(span: Span, columns: Sequence[Column], workers: int, sizes: Sizes) -> list[tuple[Span, list[list[Column]]]]:
-    """Return parts of the span, each with groups of columns that are a task each."""
+    `compared_rows` are those of the baseline, where each task has to hold its own columns of it.
+    """
     costs = np.cumsum(span.windows["rows"] + _WINDOW_COST)
     values = int(costs[-1]) * len(columns)
     task_count = max(
-        min(2 * workers if workers > 1 else 1, values // sizes.smallest_task), ceil(values / sizes.largest_task), 1
+        min(2 * workers if workers > 1 else 1, values // budget.smallest_task), ceil(values / budget.largest_task), 1
     )
     part_count = max(1, min(ceil(task_count / 2), len(costs) // _FEWEST_WINDOWS))
     stops = np.unique(np.searchsorted(costs, costs[-1] * np.arange(1, part_count + 1) // part_count) + 1)
     parts = [span.part(first, stop) for first, stop in pairwise([0, *stops.tolist()])]
-    divided = []
-    for part in parts:
-        kept = int(part.windows["rows"][:-1].max(initial=0)) * len(columns)
-        divided.append((part, _deal(columns, max(ceil(task_count / len(parts)), ceil(kept / sizes.window)))))
-    return divided
+    share = ceil(task_count / len(parts))
+    return [
+        (part, _deal(columns, max(share, ceil(_carried(part, columns, budget, compared_rows) / budget.carried))))
+        for part in parts
+    ]
+
+
+def _carried(span: Span, columns: Sequence[Column], budget: Budget, compared_rows: int) -> float:
+    """Return the bytes that one task with all the columns would hold for later windows."""
+    earlier = span.windows["rows"][:-1]
+    batch_rows = min(max(earlier.max(initial=0), min(earlier.sum(), budget.batch_rows)), budget.unsplit_rows)
+    distributions = sum(map(budget.kept_width, columns)) * (batch_rows + (compared_rows if len(earlier) else 0))
+    return float(distributions + span.most_held() * budget.width({column.path[0] for column in columns if column.path}))
 
 
 def _deal(columns: Sequence[Column], count: int) -> list[list[Column]]:
@@ -63,12 +66,12 @@ def _cost(column: Column) -> int:
     return 4 if column.kind in _SORTED else 2 if column.kind in Kind.INTEGER | Kind.TABLE else 1
 
 
-def split_by_file(span: Span, sizes: Sizes) -> list[Span]:
+def split_by_file(span: Span, budget: Budget) -> list[Span]:
     """Return each window that is too large as several spans, with some of its files each."""
     parts = []
-    for index in np.flatnonzero(span.windows["rows"] > sizes.unsplit_rows):
+    for index in np.flatnonzero(span.windows["rows"] > budget.unsplit_rows):
         window = replace(span, windows=span.windows[index : index + 1]).part(0, 1)
-        part_of = np.cumsum([piece.rows for piece in window.pieces]) // sizes.unsplit_rows
+        part_of = np.cumsum([piece.rows for piece in window.pieces]) // budget.unsplit_rows
         for part in np.unique(part_of):
             parts.append(
                 replace(window, pieces=[window.pieces[number] for number in np.flatnonzero(part_of == part).tolist()])

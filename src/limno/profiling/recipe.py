@@ -56,6 +56,14 @@ class Recipe:
     def model_columns(self) -> list[str]:
         return list(dict.fromkeys(_top_level([self.prediction, self.label, *self.proba])))
 
+    @property
+    def source_columns(self) -> list[str]:
+        """All the top-level columns that are read."""
+        inputs = [name for column in self.columns for name in self.inputs_of(column)]
+        return list(
+            dict.fromkeys([*_top_level([self.clock.column if self.clock else None]), *self.key_columns, *inputs])
+        )
+
     def inputs_of(self, column: Column) -> list[str]:
         """The top-level columns that its rows are computed from."""
         own = self.model_columns if column.kind is Kind.TABLE else column.path[:1]

@@ -1,18 +1,23 @@
-"""A computation as rounds of `map(run, tasks)`: partition, digest, measure and compare, finish."""
+"""A computation as rounds of `map(run, tasks)`: join labels, partition, digest, measure and compare, finish."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from limno.lake.source import Source
+from limno.errors import LimitExceeded
+from limno.lake import storage
+from limno.lake.source import Location, Source
 from limno.profiling import plan, spill
 from limno.profiling.batch import Digest
-from limno.profiling.executor import Threads
+from limno.profiling.budget import Budget
+from limno.profiling.context import Context, Outputs, Summary
+from limno.profiling.executor import KEPT_SHARE, Executor
+from limno.profiling.labels import Labels
 from limno.profiling.output import Produced
-from limno.profiling.recipe import bind_baseline
-from limno.profiling.rows import Context, Summary
+from limno.profiling.recipe import Recipe, bind_baseline
+from limno.profiling.scratch import scratch_folder
 from limno.profiling.spans import Span
 from limno.profiling.tasks import Finish, Keep, Measure, digest_part, finish, measure
 
@@ -20,42 +25,75 @@ from limno.profiling.tasks import Finish, Keep, Measure, digest_part, finish, me
 class Computed(NamedTuple):
     profile: Produced
     drift: Produced
-    kept: Summary | None = None
+    kept: Summary | None = None  # valid while the engine is
+
+
+@contextmanager
+def engine_for(executor: Executor, outputs: Outputs) -> Iterator["Engine"]:
+    """Working files go beside the profile table, which is on a real disk and which every worker can reach."""
+    with ExitStack() as stack:
+        table = outputs.profile_table
+        if table is None or not (executor.is_remote or storage.is_local(table)):
+            table = Location(stack.enter_context(TemporaryDirectory(prefix="limno-")))
+        scratch = storage.child(table, "_limno_scratch")
+        stack.enter_context(scratch_folder(scratch))
+        yield Engine(executor, outputs, scratch)
 
 
 @dataclass(frozen=True)
 class Engine:
-    executor: Threads
-    sizes: plan.Sizes = plan.Sizes()  # noqa: RUF009 (it is immutable)
+    executor: Executor
+    outputs: Outputs
+    scratch: Location
 
-    def baseline(self, context: Context, baseline: Source) -> Computed:
-        """Profile the baseline, and keep its distributions for `Context.baseline`."""
-        context = replace(
-            context,
-            recipe=bind_baseline(context.recipe, baseline),
-            schema=baseline.schema,
+    def baseline(self, recipe: Recipe, baseline: Source) -> Computed:
+        """Profile the baseline, and keep its distributions. Its rows are handed back."""
+        engine = replace(self, outputs=replace(self.outputs, profile_table=None))
+        return engine.compute(
+            bind_baseline(recipe, baseline),
+            baseline,
+            [Span.whole(baseline.fragments)],
             log_type="BASELINE",
-            source_version=baseline.version,
-            previous_snapshot=None,
-            baseline=None,
+            keep=Keep.EXACT,
         )
-        return self.compute(context, [Span.whole(baseline.fragments)], Keep.EXACT, "Profiling the baseline")
 
-    def compute(
-        self, context: Context, spans: Sequence[Span], keep: Keep = Keep.NOTHING, stage: str = "Profiling"
-    ) -> Computed:
-        with TemporaryDirectory(prefix="limno-") as folder:
-            spans = [self._in_time_order(context, span, Path(folder)) for span in spans if len(span.windows)]
-            parts = [
-                part
-                for span in spans
-                for part in plan.divide(span, context.recipe.columns, self.executor.workers, self.sizes)
-            ]
-            tasks = [Measure(context, span, columns, keep) for span, hands in parts for columns in hands]
-            measured = self.executor.map(measure, self._with_digests(tasks), stage)
+    def compute(self, recipe: Recipe, source: Source, spans: Sequence[Span], *, labels: Labels | None = None,
+                baseline: Summary | None = None, previous_snapshot: Summary | None = None, log_type: str = "INPUT",
+                keep: Keep = Keep.NOTHING) -> Computed:  # fmt: skip
+        executor = self.executor
+        spans = _labelled([span for span in spans if len(span.windows)], labels, executor)
+        budget = Budget.of(recipe, source.schema, [piece.fragment for span in spans for piece in span.pieces], executor)
+        context = Context(
+            recipe,
+            source.schema,
+            source.version,
+            self.outputs,
+            budget,
+            self.scratch,
+            log_type,
+            baseline,
+            previous_snapshot,
+        )
+        _check_aggregates_fit(context, spans, executor)
+        if recipe.clock:
+            spans = [spill.in_time_order(span, recipe.clock, budget, self.scratch, executor) for span in spans]
+        row_bytes = sum(map(budget.kept_width, recipe.columns))
+        shelves = keep is not Keep.NOTHING and spans[0].windows["rows"][0] * row_bytes > executor.kept_bytes
+        held_rows = baseline.rows if baseline and baseline.rows * row_bytes > executor.kept_bytes else 0
+        parts = [
+            part
+            for span in spans
+            for part in plan.divide(span, recipe.columns, executor.workers, budget, min(held_rows, budget.unsplit_rows))
+        ]
+        tasks = [
+            Measure(context.only(columns), span, columns, keep, shelves) for span, hands in parts for columns in hands
+        ]
+        measured = executor.map(
+            measure, self._with_digests(tasks), "Profiling" if log_type == "INPUT" else "Profiling the baseline"
+        )
         notes = iter(result.notes for result in measured)
-        finishing = [Finish(context, span.granularity, [next(notes) for _ in hands]) for span, hands in parts]
-        results = [*self.executor.map(finish, finishing, "Finishing"), *measured]
+        finishing = [Finish(context.only(()), span.granularity, [next(notes) for _ in hands]) for span, hands in parts]
+        results = [*executor.map(finish, finishing, "Finishing"), *measured]
         kept = None
         if keep is not Keep.NOTHING:
             summaries = [result.kept for result in results if result.kept]
@@ -66,22 +104,42 @@ class Engine:
             Produced.join(part.profile for part in results), Produced.join(part.drift for part in results), kept
         )
 
-    def _in_time_order(self, context: Context, span: Span, folder: Path) -> Span:
-        recipe = context.recipe
-        if recipe.clock is None:
-            return span
-        inputs = [name for column in recipe.columns for name in recipe.inputs_of(column)]
-        columns = list(dict.fromkeys([recipe.clock.column.path[0], *recipe.key_columns, *inputs]))
-        return spill.in_time_order(span, columns, recipe.clock, self.sizes.held, folder, self.executor)
-
     def _with_digests(self, tasks: Sequence[Measure]) -> list[Measure]:
+        """Each part of a large window is digested once for all the columns, and each task takes its own."""
+        by_span = {id(task.span): task for task in tasks}
         parts = [
-            (index, replace(task, span=span))
-            for index, task in enumerate(tasks)
-            for span in plan.split_by_file(task.span, self.sizes)
+            (key, Measure(task.context.only(()), span, task.context.recipe.columns))
+            for key, task in by_span.items()
+            for span in plan.split_by_file(task.span, task.context.budget)
         ]
-        digests: list[dict[int, list[Digest]]] = [{} for _ in tasks]
-        results = self.executor.map(digest_part, [part for _, part in parts], "Reducing large windows")
-        for (index, part), result in zip(parts, results, strict=True):
-            digests[index].setdefault(int(part.span.windows["start"][0]), []).append(result)
-        return [replace(task, digests=own) for task, own in zip(tasks, digests, strict=True)]
+        digests: dict[int, dict[int, list[Digest]]] = {key: {} for key in by_span}
+        results = self.executor.map(digest_part, [part for _, part in parts], "Sorting large windows")
+        for (key, part), result in zip(parts, results, strict=True):
+            digests[key].setdefault(int(part.span.windows["start"][0]), []).append(result)
+        return [task.with_digests(digests[id(task.span)]) for task in tasks]
+
+
+def _labelled(spans: Sequence[Span], labels: Labels | None, executor: Executor) -> Sequence[Span]:
+    if labels is None:
+        return spans
+    fragments = {id(piece.fragment): piece.fragment for span in spans for piece in span.pieces}
+    labelled = dict(zip(fragments, labels.attach(list(fragments.values()), executor), strict=True))
+    return [
+        replace(span, pieces=[piece._replace(fragment=labelled[id(piece.fragment)]) for piece in span.pieces])
+        for span in spans
+    ]
+
+
+def _check_aggregates_fit(context: Context, spans: Sequence[Span], executor: Executor) -> None:
+    """A custom aggregate may be any SQL, so it cannot be merged from parts."""
+    custom, budget = context.recipe.custom, context.budget
+    rows = max((int(span.windows["rows"].max()) for span in spans), default=0)
+    for column in context.recipe.columns if custom else ():
+        if custom and custom.aggregates_on(column.name):
+            needed = rows * (40 + 4 * budget.layers + 2 * budget.width(custom.columns_for([column.name])))
+            if (lacking := (needed - executor.task_bytes) * executor.workers / (1 - KEPT_SHARE)) > 0:
+                raise LimitExceeded(
+                    f"The custom aggregates on {column.name} need a whole window of {rows:,} rows in memory. "
+                    f"Raise --memory by {lacking / 1e9 + 0.1:.1f}GB, or use shorter windows.",
+                    "memory",
+                )

@@ -1,55 +1,25 @@
 """From profiled columns to the rows of both tables, comparing each batch with what came before it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from limno.lake.source import Location
 from limno.lake.types import spark_name
-from limno.profiling.batch import Profiled
+from limno.profiling.context import Context, Profiled, Summary
 from limno.profiling.groups import Groups
 from limno.profiling.output import DriftOutput, Produced, ProfileOutput, profile_rows
-from limno.profiling.recipe import Recipe
+from limno.profiling.shelf import fetch
 from limno.profiling.spans import Wanted
 from limno.profiling.tables import WINDOW, Part, take
-from limno.spec.profile import TABLE_ROW
 from limno.stats.change import Change
 from limno.stats.columns import Kind
 from limno.stats.comparison import Comparison
-from limno.stats.estimation import Calibration
 from limno.stats.kernels import Ints
 from limno.stats.metrics import Values, evaluate
 from limno.stats.metrics.drift import DELTAS, DISTANCES
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What later windows need of a batch, a snapshot or the baseline. Columns go by their case-folded names."""
-
-    groups: Groups
-    columns: dict[str, Profiled]
-
-
-@dataclass(frozen=True)
-class Context:
-    """What all tasks of one computation share."""
-
-    recipe: Recipe
-    schema: pa.Schema  # of the source
-    log_type: str = "INPUT"
-    source_version: int | None = None
-    monitor_version: int = 0
-    baseline: Summary | None = None
-    previous_snapshot: Summary | None = None
-    profile_table: Location | None = None  # where to write files; without, rows are handed back
-    drift_table: Location | None = None
-
-    @property
-    def calibration(self) -> Calibration | None:
-        return self.baseline.columns[TABLE_ROW].calibration if self.baseline else None
 
 
 class _Pairing(NamedTuple):
@@ -64,8 +34,8 @@ class RowMaker:
 
     def __init__(self, context: Context, granularity: str | None) -> None:
         self._context, self._granularity = context, granularity
-        self._profile = ProfileOutput(context.recipe, context.profile_table)
-        self._drift = DriftOutput(context.recipe, context.drift_table)
+        self._profile = ProfileOutput(context.recipe, context.outputs.profile_table, context.budget.rows_per_file)
+        self._drift = DriftOutput(context.recipe, context.outputs.drift_table, 8 * context.budget.rows_per_file)
         self._earlier: Summary | None = None
         self.latest: Summary | None = None
 
@@ -90,11 +60,12 @@ class RowMaker:
             "window": None if context.log_type == "BASELINE" else groups.windows,
             "log_type": context.log_type,
             "logging_table_commit_version": context.source_version,
-            "monitor_version": context.monitor_version,
+            "monitor_version": context.outputs.monitor_version,
             "granularity": self._granularity,
             "slice_key": groups.slice_keys,
             "slice_value": groups.slice_values,
             context.recipe.model_name: groups.models,
+            "is_exact": np.ones(len(groups), np.bool_),
             "is_expired": False,
             "is_partial": groups.is_partial,
         }
@@ -117,9 +88,7 @@ class RowMaker:
             "data_type": None if column.kind is Kind.TABLE else spark_name(column.type),
         }
         if self._wanted is Wanted.ALL:
-            self._profile.add(
-                Part(size, self._keys | subject | profiled.values | {"is_exact": np.ones(size, np.bool_)})
-            )
+            self._profile.add(Part(size, self._keys | subject | profiled.values))
         name = column.name.casefold()
         self.latest.columns[name] = profiled = self._for_comparing(profiled)
         for pairing in self._pairings:
@@ -143,11 +112,10 @@ class RowMaker:
         values = evaluate(DELTAS, kind, Change(current.values, other.values, groups, other_groups))
         both = kind | other.column.kind
         if current.distributions and other.distributions and (both is kind or both in Kind.NUMBER):
-            comparison = Comparison(current.distributions, other.distributions, groups, other_groups)
-            values |= evaluate(DISTANCES, kind if both is kind else Kind.FLOAT, comparison)
-        values["is_exact"] = (
-            np.ones(len(groups), np.bool_) if other.is_thinned is None else ~other.is_thinned[other_groups]
-        )
+            comparison = Comparison(fetch(current.distributions), fetch(other.distributions), groups, other_groups)
+            values |= evaluate(DISTANCES, kind if both is kind else Kind.FLOAT, comparison) | {
+                "is_exact": comparison.is_exact
+            }
         recipe = self._context.recipe
         if recipe.custom and recipe.custom.drifts_on(current.column.name):
             subject = {"column_name": current.column.name}

@@ -27,6 +27,11 @@ class Piece(NamedTuple):
     last: int
     rows: int  # in those windows and the span's others between them
 
+    @property
+    def is_whole(self) -> bool:
+        """All of its rows are in one window, so it can be read a column at a time and needs no sorting."""
+        return self.first == self.last and self.rows == self.fragment.rows
+
 
 @dataclass(frozen=True)
 class Span:
@@ -57,6 +62,16 @@ class Span:
         earliest, latest = windows["start"][[0, -1]].tolist()
         pieces = [piece for piece in self.pieces if piece.last >= earliest and piece.first <= latest]
         return replace(self, windows=windows, pieces=pieces)
+
+    def most_held(self) -> int:
+        """Return the most rows that a sweep holds at once, of fragments that it cannot leave unread until needed."""
+        mixed = [piece for piece in self.pieces if not piece.is_whole]
+        starts, rows = self.windows["start"], np.array([piece.fragment.rows for piece in mixed], np.float64)
+        firsts = np.searchsorted(starts, [piece.first for piece in mixed])
+        stops = np.searchsorted(starts, [piece.last for piece in mixed], "right")
+        return int(
+            np.cumsum(np.bincount(firsts, rows, len(starts) + 1) - np.bincount(stops, rows, len(starts) + 1)).max()
+        )
 
     def places(self, instants: Instants) -> np.ndarray:
         """Return the position of each instant's window, or the number of windows where it has none here."""

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from limno.lake.source import Fragment
+from limno.profiling.budget import Budget
 from limno.profiling.clock import Clock
 from limno.profiling.spans import Piece, Span
 from limno.stats.kernels import Ints
-
-_VALUES_PER_READ = 8_000_000  # so that a large window is held a few columns at a time
 
 
 def stack(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
@@ -48,17 +47,23 @@ class Rows:
     """Some consecutive windows of a span. Columns are read when first asked for, with those next in line."""
 
     def __init__(
-        self, schema: pa.Schema, whole: Sequence[Fragment], held: Sequence[pa.Table], windows: Ints | None
+        self,
+        schema: pa.Schema,
+        whole: Sequence[Fragment],
+        held: Sequence[pa.Table],
+        windows: Ints | None,
+        budget: Budget,
     ) -> None:
-        self._schema, self._whole, self._held = schema, whole, held
+        self._schema, self._whole, self._held, self._budget = schema, whole, held, budget
         self._columns: dict[str, pa.ChunkedArray] = {}
         self.count = sum(fragment.rows for fragment in whole) + sum(map(len, held))
         self.windows = windows  # for each row, from 0; None where there is only one
 
     def column(self, name: str) -> pa.ChunkedArray:
         if name not in self._columns:
-            first = self._schema.get_field_index(name)
-            names = self._schema.names[first : first + max(1, _VALUES_PER_READ // max(self.count, 1))]
+            names = self._schema.names[self._schema.get_field_index(name) :]
+            sizes = np.cumsum([self._budget.widths[name] for name in names]) * self.count
+            names = names[: max(1, np.searchsorted(sizes, self._budget.reading))]
             self._columns = {}
             tables = [*(fragment.read(names, dictionaries=True) for fragment in self._whole), *self._held]
             self._columns = {name: stack(tables or [self._schema.empty_table()], name) for name in names}
@@ -72,9 +77,9 @@ class Rows:
 
 
 class Sweep:
-    def __init__(self, span: Span, schema: pa.Schema, clock: Clock | None) -> None:
+    def __init__(self, span: Span, schema: pa.Schema, clock: Clock | None, budget: Budget) -> None:
         """`schema` has the columns that will be asked for, in about that order."""
-        self._span, self._schema, self._clock = span, schema, clock
+        self._span, self._schema, self._clock, self._budget = span, schema, clock, budget
         self._waiting = sorted(span.pieces, key=lambda piece: piece.first, reverse=True)
         self._held: list[ByWindow] = []
 
@@ -86,8 +91,7 @@ class Sweep:
         while self._waiting and self._waiting[-1].first <= latest:
             piece = self._waiting.pop()
             if piece.last >= earliest:
-                is_whole = piece.first == piece.last and piece.rows == piece.fragment.rows
-                (whole if is_whole else mixed).append(piece)
+                (whole if piece.is_whole else mixed).append(piece)
         if self._clock and mixed:
             fragments = [piece.fragment for piece in mixed]
             self._held.append(ByWindow.read(fragments, self._schema.names, self._span, self._clock))
@@ -99,4 +103,4 @@ class Sweep:
             windows = np.concatenate([np.repeat(*run) for run in runs])
         tables = [held.between(first, stop) for held in self._held]
         self._held = [held for held in self._held if held.offsets[stop] < held.offsets[-1]]
-        return Rows(self._schema, [piece.fragment for piece in whole], tables, windows)
+        return Rows(self._schema, [piece.fragment for piece in whole], tables, windows, self._budget)

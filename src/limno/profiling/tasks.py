@@ -8,20 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from limno.profiling.batch import Batch, Digest, Profiled, digest
+from limno.profiling.batch import Batch, Digest, MergedBatch, digest
+from limno.profiling.context import Context, Profiled, Summary
 from limno.profiling.executor import advance
 from limno.profiling.groups import Groups
 from limno.profiling.output import Produced
-from limno.profiling.rows import Context, RowMaker, Summary
+from limno.profiling.rows import RowMaker
+from limno.profiling.shelf import fetch, shelve
 from limno.profiling.spans import Span, Wanted
 from limno.profiling.sweep import Sweep
+from limno.spec.profile import TABLE_ROW
 from limno.stats.arrays import lists
 from limno.stats.columns import Column, Kind
 from limno.stats.kernels import Flags
 from limno.stats.thinning import thin
 
-_BATCH_ROWS = 200_000  # small windows are measured together, up to this many rows
-_BATCH_GROUPS = 2048  # and about this many groups
+_BATCH_GROUPS = 2048  # about the most in windows that are measured together
 
 
 class Keep(Enum):
@@ -40,12 +42,27 @@ class Measure:
     span: Span
     columns: Sequence[Column]
     keep: Keep = Keep.NOTHING
+    shelves: bool = False  # hand that back as files
     digests: Mapping[int, Sequence[Digest]] = field(default_factory=dict)  # of split windows, by their start
+
+    def with_digests(self, digests: Mapping[int, Sequence[Digest]]) -> "Measure":
+        """Take of each only this task's columns."""
+
+        def own(part: Digest) -> Digest:
+            runs = {column.name: part.runs[column.name] for column in self.columns}
+            return Digest(part.cells, runs, part.sample if TABLE_ROW in runs else None)
+
+        return replace(self, digests={start: list(map(own, parts)) for start, parts in digests.items()})
 
     def sweep(self) -> Sweep:
         recipe = self.context.recipe
         names = [*recipe.key_columns, *(name for column in self.columns for name in recipe.inputs_of(column))]
-        return Sweep(self.span, pa.schema(map(self.context.schema.field, dict.fromkeys(names))), recipe.clock)
+        return Sweep(
+            self.span,
+            pa.schema(map(self.context.schema.field, dict.fromkeys(names))),
+            recipe.clock,
+            self.context.budget,
+        )
 
 
 class Notes(NamedTuple):
@@ -65,26 +82,33 @@ class Measured(NamedTuple):
 
 def digest_part(task: Measure) -> Digest:
     """Reduce the task's pieces of its one window."""
-    return digest(task.sweep().rows(0, 1), task.context.recipe, task.columns)
+    return digest(task.sweep().rows(0, 1), task.context, task.columns, int(task.span.windows["rows"][0]))
 
 
 def measure(task: Measure) -> Measured:
-    maker, notes = RowMaker(task.context, task.span.granularity), []
+    context = task.context
+    if context.baseline and len(task.span.windows) > 1:  # every batch needs it, so it is read only once
+        columns = {
+            name: replace(own, distributions=own.distributions and fetch(own.distributions))
+            for name, own in context.baseline.columns.items()
+        }
+        context = replace(context, baseline=replace(context.baseline, columns=columns))
+    maker, notes = RowMaker(context, task.span.granularity), []
     total, done = max(int(task.span.windows["rows"].sum()), 1), 0
     for windows, batch in _batches(task):
         wanted, rows = Wanted(windows["wanted"][0]), int(windows["rows"].sum())
-        maker.begin(batch.groups, wanted)
+        maker.begin(batch.grouped[0], wanted)
         has_values, table = {}, None
         for index, column in enumerate(task.columns):
             advance((done + rows * index / len(task.columns)) / total)
-            profiled = batch.profile(column, task.context.calibration, calibrates=task.context.log_type == "BASELINE")
+            profiled = batch.profile(column)
             if column.kind is Kind.TABLE:
-                table = batch.groups, profiled
+                table = batch.grouped[0], profiled
                 continue
             maker.add(profiled)
             has_values[column.name] = profiled.values["count"] > 0
             if windows["start"][-1] == task.span.windows["start"][-1]:
-                _release(maker, column, task.keep)
+                _release(maker, column, task)
             del profiled
         notes.append(Notes(wanted, has_values, table))
         done += rows
@@ -99,24 +123,28 @@ def _batches(task: Measure) -> Iterator[tuple[np.ndarray, Batch]]:
     breaks, rows_before = np.append(breaks, len(windows)), np.append(0, np.cumsum(windows["rows"]))
     first, most_windows = 0, 1
     while first < len(windows):
-        by_rows = np.searchsorted(rows_before, rows_before[first] + _BATCH_ROWS, "right") - 1
+        by_rows = np.searchsorted(rows_before, rows_before[first] + task.context.budget.batch_rows, "right") - 1
         stop = max(first + 1, min(first + most_windows, by_rows, breaks[np.searchsorted(breaks, first, "right")]))
-        digests = task.digests.get(windows["start"][first], ())
-        batch = Batch(task.context.recipe, windows[first:stop], sweep.rows(first, stop), digests)
+        parts, digests = (
+            (task.context, windows[first:stop], sweep.rows(first, stop)),
+            task.digests.get(windows["start"][first]),
+        )
+        batch = MergedBatch(*parts, digests) if digests else Batch(*parts)
         yield windows[first:stop], batch
-        most_windows = max(1, min(64 * (stop - first), _BATCH_GROUPS * (stop - first) // len(batch.groups)))
+        most_windows = max(1, min(64 * (stop - first), _BATCH_GROUPS * (stop - first) // len(batch.grouped[0])))
         first = stop
 
 
-def _release(maker: RowMaker, column: Column, keep: Keep) -> None:
+def _release(maker: RowMaker, column: Column, task: Measure) -> None:
     """No window follows, so a column's distributions can go before the next column's are made."""
     assert maker.latest
     profiled = maker.latest.columns.pop(column.name.casefold())
-    if keep is Keep.THINNED and profiled.distributions:
-        distributions, is_thinned = thin(profiled.distributions)
-        profiled = replace(profiled, distributions=distributions, is_thinned=is_thinned)
-    if keep is not Keep.NOTHING:
-        maker.latest.columns[column.name.casefold()] = profiled
+    if task.keep is Keep.NOTHING:
+        return
+    if profiled.distributions:
+        kept = thin(fetch(profiled.distributions)) if task.keep is Keep.THINNED else fetch(profiled.distributions)
+        profiled = replace(profiled, distributions=shelve(kept, task.context.scratch) if task.shelves else kept)
+    maker.latest.columns[column.name.casefold()] = profiled
 
 
 @dataclass(frozen=True)

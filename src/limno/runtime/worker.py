@@ -48,7 +48,7 @@ def attempt(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Call
     except OSError as error:
         return Outcome(State.FAILED, f"The refresh could not read or write a file: {error}. Refresh again once it can.")
     except MemoryError:
-        return Outcome(State.FAILED, "The refresh ran out of memory. Use fewer slices, or exclude columns.")
+        return Outcome(State.FAILED, "The refresh ran out of memory. Set a lower --memory for its monitor.")
     except Exception as error:
         log = workspace.home / "workers" / "faults.log"
         with locked(log) as file:
@@ -81,7 +81,7 @@ def run(workspace: Workspace, claim: Claim, monitor: Monitor, progress: Callable
     from limno.workspace.judging import Judging
 
     with sole_writer(workspace, monitor) as scratch:
-        job = refresh_job(workspace, monitor, scratch, full=claim.full, purge=claim.purge)
+        job = refresh_job(workspace, monitor, scratch, claim)
         judging = Judging(workspace, monitor, job)
         report = refresh(job, progress)
         judging.finish(report.changed_from)

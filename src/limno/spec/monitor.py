@@ -4,22 +4,26 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from limno.errors import InvalidInput
 from limno.spec.durations import parse_duration
 from limno.spec.locations import absolute
 from limno.spec.names import SCHEMA, TABLE, full_name, is_table_name
 from limno.spec.profile import Names, ProfileSpec
+from limno.spec.resources import Resources
 from limno.spec.schedule import Schedule
 
 MAX_ADDRESSES = 5
+OTHER_TABLES = ("baseline", "labels")  # the settings that name one
 Label = Annotated[str, Field(max_length=1000)]
 
 _ADDRESS = re.compile(r"[^\x00-\x20\x7f@,;<>()]{1,64}@[\w.-]{1,253}")
 _GOES_WITH = {
     "time": ("granularities", "time_format"),
-    "problem": ("prediction", "label", "proba", "positive"),
+    "problem": ("prediction", "label", "proba", "positive", "labels", "label_key"),
+    "label": ("labels", "label_key"),
+    "labels": ("label_key",),
     "proba": ("positive",),
 }
 
@@ -30,16 +34,17 @@ def check_address(address: str, field: str | None = None) -> str:
     return address
 
 
-def baseline_name(baseline: object) -> object:
+def baseline_name(baseline: object, field: str = "baseline") -> object:
     """Spell a catalog name the one way, and make a path absolute."""
     if isinstance(baseline, str) and is_table_name(baseline):
-        return full_name(baseline, TABLE, "baseline")
+        return full_name(baseline, TABLE, field)
     return absolute(baseline) if baseline else None
 
 
-class MonitorSpec(ProfileSpec):
+class MonitorSpec(ProfileSpec, Resources):
     baseline: str | None = None  # a table or view in the catalog; for admins also a path or URI
-    # These three settle a baseline that is an ambiguous CSV file.
+    labels: str | None = None  # likewise
+    # These three settle one of those that is an ambiguous CSV file.
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     column_types: dict[str, str] = Field(default_factory=dict)
@@ -57,10 +62,10 @@ class MonitorSpec(ProfileSpec):
     data_classification: bool | None = None
     notify_on_new_tag: Names = ()
 
-    @field_validator("baseline", mode="before")
+    @field_validator(*OTHER_TABLES, mode="before")
     @classmethod
-    def _spell_baseline(cls, baseline: object) -> object:
-        return baseline_name(baseline)
+    def _spell_table(cls, name: object, setting: ValidationInfo) -> object:
+        return baseline_name(name, setting.field_name or "")
 
     @field_validator("output_schema")
     @classmethod
@@ -92,9 +97,13 @@ class MonitorSpec(ProfileSpec):
     def profile(self) -> ProfileSpec:
         return ProfileSpec.model_construct(**{name: getattr(self, name) for name in ProfileSpec.model_fields})
 
+    @property
+    def resources(self) -> Resources:
+        return Resources(memory=self.memory, executor=self.executor)
+
     def measures_like(self, other: Self) -> bool:
         """Tell whether both give the same metric rows."""
-        names = (*ProfileSpec.model_fields, "baseline", "delimiter", "decimal", "column_types", "backfill")
+        names = (*ProfileSpec.model_fields, *OTHER_TABLES, "delimiter", "decimal", "column_types", "backfill")
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def since(self, created_at: datetime) -> datetime | None:

@@ -10,11 +10,12 @@ from pydantic import Field, field_validator
 from limno.errors import InvalidInput
 from limno.spec.durations import parse_duration
 from limno.spec.model import Model
+from limno.spec.resources import Resources
 
 M = TypeVar("M", bound=Model)
 
 
-class Settings(Model):
+class Settings(Resources):
     database: str | None = Field(None, repr=False)  # a SQLAlchemy URL; without it, SQLite in the home folder
     host: str | None = None  # a server to act on instead of the local workspace
     token: str | None = Field(None, repr=False)

@@ -8,10 +8,9 @@ import numpy as np
 from limno.stats import significance, text
 from limno.stats.arrays import scratch
 from limno.stats.distributions import Distributions
-from limno.stats.kernels import Floats, Ints, category_drift, numeric_drift
+from limno.stats.kernels import Flags, Floats, Ints, category_drift, numeric_drift
 from limno.stats.kernels.numeric_drift import Side
 from limno.stats.lazy import lazy
-from limno.stats.thinning import REST
 
 _NO_SUMS = np.empty(0)
 
@@ -44,6 +43,10 @@ class Comparison:
         if self.current.encoding.is_float == self.other.encoding.is_float:
             return (self.current, self.groups), (self.other, self.other_groups)
         return (self.current.as_floats(), self.groups), (self.other.as_floats(), self.other_groups)
+
+    @property
+    def is_exact(self) -> Flags:
+        return ~(self.current.is_thinned[self.groups] | self.other.is_thinned[self.other_groups])
 
     def ks_test(self) -> Floats:
         statistic = self.gap_and_area[0]
@@ -89,19 +92,18 @@ class Comparison:
     def categories(self) -> CategoryDistances:
         a, b = side_of(self.current, self.groups), side_of(self.other, self.other_groups)
         labels, other_labels = self.current.encoding.labels, self.other.encoding.labels
-        rest_key = len(other_labels) - 1 if other_labels and other_labels[-1].as_py() == REST else -1
         if labels is None or other_labels is None:
             is_countable = np.maximum(a.ends - a.starts, b.ends - b.starts) <= category_drift.MOST_CATEGORIES
             a = a._replace(ends=np.where(is_countable, a.ends, a.starts))
         elif labels is not other_labels and not labels.equals(other_labels) and len(labels) and len(other_labels):
             ranks, other_ranks = text.rank([labels, other_labels])[1]
             a, b = _with_keys(a, ranks), _with_keys(b, other_ranks)
-            rest_key = int(other_ranks[-1]) if rest_key >= 0 else -1
+        unlisted = np.column_stack([self.current.unlisted[self.groups], self.other.unlisted[self.other_groups]])
         longest = int((a.ends - a.starts + b.ends - b.starts).max(initial=0)) + 1
         joined, table = scratch(2 * longest, np.int64).reshape(-1, 2), np.empty((category_drift.ROOM, 2), np.int64)
         top = np.empty((2, category_drift.MOST_CATEGORIES), np.int64)
         results = np.full((len(CategoryDistances._fields), len(self.groups)), np.nan)
-        category_drift.compare_categories(a, b, rest_key, joined, top, table, results)
+        category_drift.compare_categories(a, b, unlisted, joined, top, table, results)
         return CategoryDistances(*results)
 
 

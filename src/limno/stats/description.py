@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from limno.stats.arrays import lists, offsets_of, ratio, scratch
 from limno.stats.columns import Column, Kind
@@ -14,14 +12,9 @@ from limno.stats.distributions import Distributions
 from limno.stats.kernels import Floats, Ints, describing
 from limno.stats.kernels.category_drift import MOST_CATEGORIES
 from limno.stats.lazy import lazy
+from limno.stats.lengths import Lengths
 
 _DAY_MICROS = 86_400_000_000
-
-
-class Spread(NamedTuple):
-    least: Floats
-    most: Floats
-    mean: Floats
 
 
 @dataclass(frozen=True)
@@ -37,7 +30,7 @@ class Description:
 
     @property
     def count(self) -> Ints:
-        return self.values.counts
+        return self.values.counts + self.values.unlisted
 
     @property
     def distinct(self) -> Ints:
@@ -88,19 +81,10 @@ class Description:
         return lists(sizes, entries, sizes == 0)
 
     @lazy
-    def lengths(self) -> Spread:
-        labels, entries = self.values.encoding.labels, self.values.observations()
-        assert labels is not None
-        of_labels = (
-            pc.utf8_length(labels.view(pa.large_string()))
-            if self.column.kind is Kind.TEXT
-            else pc.binary_length(labels)
-        )
-        lengths = of_labels.to_numpy().take(entries.keys)
-        has_values = self.count > 0
-        starts = offsets_of(self.values.distinct)[:-1][has_values]
-        spread = Spread(*np.full((3, len(has_values)), np.nan))
-        spread.least[has_values] = np.minimum.reduceat(lengths, starts)
-        spread.most[has_values] = np.maximum.reduceat(lengths, starts)
-        spread.mean[has_values] = np.add.reduceat(lengths * entries.weights, starts) / self.count[has_values]
-        return spread
+    def lengths(self) -> Lengths:
+        known = self.values.figures and self.values.figures.lengths
+        return known or Lengths.of(self.values, is_text=self.column.kind is Kind.TEXT)
+
+    @property
+    def mean_length(self) -> Floats:
+        return ratio(self.lengths.total, self.count)

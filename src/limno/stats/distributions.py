@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from limno.stats.arrays import offsets_of, scratch
-from limno.stats.kernels import Cells, Counts, Floats, Ints, describing, grouping, sorting
+from limno.stats.kernels import Cells, Counts, Flags, Floats, Ints, describing, grouping, sorting
 from limno.stats.kernels.keys import INFINITY, MINUS_INFINITY, find_above
 from limno.stats.lazy import lazy
+from limno.stats.lengths import Lengths
 from limno.stats.observations import Encoding, Observations
 
 
@@ -44,11 +45,20 @@ class Layout:
 
 
 class Moments(NamedTuple):
-    origins: Ints
-    means: Floats
+    origins: Ints  # keys
+    offsets: Floats  # from there to the mean
     deviations: Floats
     first_sums: Ints
     partial_sums: Floats
+
+
+class Figures(NamedTuple):
+    """What was measured of whole distributions before they were thinned."""
+
+    distinct: Ints
+    means: Floats
+    deviations: Floats
+    lengths: Lengths | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,9 @@ class Distributions:
     upto: Counts
     starts: Ints
     ends: Ints
+    unlisted: Ints  # rows whose label was dropped in thinning, and that `counts` leaves out
+    is_thinned: Flags
+    figures: Figures | None = None
 
     @classmethod
     def of(cls, observations: Observations, layout: Layout) -> "Distributions":
@@ -73,19 +86,47 @@ class Distributions:
         starts, ends = bounds[:-2] + 1, bounds[:-1] + 1
         grouping.scatter(keys, cells, weights, layout.members, ends, to_keys, upto)
         grouping.accumulate(to_keys, upto, starts, ends, is_weighted)
-        return cls(observations.encoding, to_keys, upto, starts, ends[:-1])
+        return cls(
+            observations.encoding,
+            to_keys,
+            upto,
+            starts,
+            ends[:-1],
+            np.zeros_like(starts),
+            np.zeros(len(starts), np.bool_),
+        )
 
     @classmethod
-    def from_entries(cls, encoding: Encoding, sizes: Ints, keys: Ints, upto: Counts) -> "Distributions":
+    def from_entries(
+        cls, encoding: Encoding, sizes: Ints, keys: Ints, upto: Counts, unlisted: Ints, is_thinned: Flags
+    ) -> "Distributions":
         """Take each group's keys and running counts, one group after another."""
         bounds = offsets_of(sizes)
         upto = upto.astype(np.int32 if upto.max(initial=0) < 2**31 else np.int64)
         starts = bounds[:-1] + np.arange(1, len(bounds))
-        return cls(encoding, np.insert(keys, bounds, 0), np.insert(upto, bounds, 0), starts, starts + sizes)
+        return cls(
+            encoding,
+            np.insert(keys, bounds, 0),
+            np.insert(upto, bounds, 0),
+            starts,
+            starts + sizes,
+            unlisted,
+            is_thinned,
+        )
+
+    def entries(self) -> tuple[Ints, Counts]:
+        """Return the keys and running counts that `from_entries` takes."""
+        slots = np.repeat(self.starts - offsets_of(self.sizes)[:-1], self.sizes)
+        slots += np.arange(len(slots))
+        return self.keys.take(slots), self.upto.take(slots)
+
+    def of_group(self, group: int) -> tuple[Ints, Counts]:
+        own = slice(self.starts[group], self.ends[group])
+        return self.keys[own], self.upto[own]
 
     def observations(self) -> Observations:
         """Return every group's values and counts in order, with the group as the cell."""
-        size = int(self.distinct.sum())
+        size = int(self.sizes.sum())
         keys, groups, weights = scratch(size, np.int64), scratch(size, np.uint32), scratch(size, np.int64)
         grouping.list_entries(self.keys, self.upto, self.starts, self.ends, keys, groups, weights)
         return Observations(self.encoding, keys, groups, weights)
@@ -95,8 +136,23 @@ class Distributions:
         return (self.upto[self.ends - 1] - self.upto[self.starts - 1]).astype(np.int64)
 
     @property
-    def distinct(self) -> Ints:
+    def sizes(self) -> Ints:
         return self.ends - self.starts
+
+    @property
+    def distinct(self) -> Ints:
+        return self.figures.distinct if self.figures else self.sizes
+
+    @property
+    def means(self) -> Floats:
+        """Of the finite values."""
+        return (
+            self.figures.means if self.figures else self.encoding.numbers(self.moments.origins) + self.moments.offsets
+        )
+
+    @property
+    def deviations(self) -> Floats:
+        return (self.figures or self.moments).deviations
 
     def above(self, key: int) -> Ints:
         """Return each group's first slot with a higher key."""
@@ -106,7 +162,7 @@ class Distributions:
 
     def between(self, lowest_key: int, highest_key: int) -> "Distributions":
         starts, ends = self.above(lowest_key - 1), self.above(highest_key)
-        return Distributions(self.encoding, self.keys, self.upto, starts, ends)
+        return Distributions(self.encoding, self.keys, self.upto, starts, ends, self.unlisted, self.is_thinned)
 
     @lazy
     def ordered(self) -> "Distributions":
@@ -129,7 +185,7 @@ class Distributions:
 
     def mean(self) -> Floats:
         """Of values that are never negative: infinite where one is, and undefined where one is NaN."""
-        means = np.where(self.finite.counts < self.counts, np.inf, self.moments.means)
+        means = np.where(self.finite.counts < self.counts, np.inf, self.means)
         return np.where(self.ordered.counts < self.counts, np.nan, means)
 
     def quantile_keys(self, permille: int) -> Ints:
@@ -147,6 +203,16 @@ class Distributions:
 
 
 _UNWEIGHTED = np.empty(0, np.int64)
+
+
+def folded(observations: Observations, cell_count: int) -> tuple[Ints, Cells, Ints]:
+    """Return the distinct pairs of key and cell, ascending by key, and the rows of each."""
+    keys, cells, weights = _in_order(observations, cell_count)
+    if len(weights) == len(keys):
+        return keys, cells, weights
+    weights = scratch(len(keys), np.int64)
+    size = grouping.fold(keys, cells, weights, np.full(cell_count, -1))
+    return keys[:size], cells[:size], weights[:size]
 
 
 def _in_order(observations: Observations, cell_count: int) -> tuple[Ints, Cells, Ints]:

@@ -1,6 +1,5 @@
 """A column's values as keys that sort as they do, each in the cell of its row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,17 +48,6 @@ class Observations:
         kept_cells = scratch(len(cells), np.uint32)
         kept = drop_nulls(valid, keys, cells, kept_cells)
         return cls(encoding, keys[:kept], kept_cells[:kept])
-
-    @classmethod
-    def join(cls, parts: Sequence["Observations"]) -> "Observations":
-        """Put together parts of one column."""
-        encoding, keys = parts[0].encoding, [part.keys for part in parts]
-        if encoding.labels is not None:
-            labels, ranks = text.rank([part.encoding.labels for part in parts])
-            encoding, keys = Encoding(labels=labels), [new.take(old) for new, old in zip(ranks, keys, strict=True)]
-        weights = [np.ones(len(part.keys), np.int64) if part.weights is None else part.weights for part in parts]
-        cells = np.concatenate([part.cells for part in parts])
-        return cls(encoding, np.concatenate(keys), cells, np.concatenate(weights))
 
 
 def _widen(column: pa.ChunkedArray, dtype: type) -> Ints:

@@ -48,4 +48,4 @@ class Regression:
 
 
 def _population_variance(distributions: Distributions) -> Floats:
-    return distributions.moments.deviations**2 * ratio(distributions.counts - 1, distributions.counts)
+    return distributions.deviations**2 * ratio(distributions.counts - 1, distributions.counts)

@@ -1,4 +1,4 @@
-"""How far each monitor that refreshes on commit has seen its table's log, or the logs under its view."""
+"""How far each monitor that refreshes on commit has seen its table's log, or those under its view, and its labels'."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from limno.errors import LimnoError
+from limno.lake.ahead import overlapping
 from limno.workspace import entries as stored
 from limno.workspace import queue
 from limno.workspace.entries import Entry, entries
@@ -23,7 +24,12 @@ commit_marks = sa.Table(
 
 # A monitor with an unfinished refresh is looked at afterwards, so a burst of commits makes one more refresh.
 _WATCHING = (
-    sa.select(monitors.c.table_id, monitors.c.source_version, commit_marks.c.marks)
+    sa.select(
+        monitors.c.table_id,
+        monitors.c.source_version,
+        commit_marks.c.marks,
+        monitors.c.settings["labels"].as_string().label("labels"),
+    )
     .select_from(monitors.outerjoin(commit_marks))
     .where(monitors.c.settings["refresh_on_commit"].as_boolean())
     .where(monitors.c.table_id.not_in(sa.select(refreshes.c.table_id).where(refreshes.c.state.in_(UNFINISHED))))
@@ -33,22 +39,25 @@ _WATCHING = (
 def queue_changed(store: Store) -> int:
     """Queue a refresh of each such monitor that has a new commit, and return how many. Each commit counts once."""
     watching = {row.table_id: row for row in store.rows(_WATCHING)}
-    queued = 0
-    for table in stored.where(store, entries.c.id.in_(watching)):
-        with suppress(
-            LimnoError, OSError
-        ):  # a table that is out of reach has no new commit, and must not stop the rest
-            queued += _look_at(store, table, watching[table.id])
-    return queued
+
+    def look_at(table: Entry) -> bool:
+        with suppress(LimnoError, OSError):  # a table that is out of reach has no new commit, and stops no other
+            return _look_at(store, table, watching[table.id])
+        return False
+
+    tables = stored.where(store, entries.c.id.in_(watching))
+    return sum(overlapping(look_at, tables, any("://" in (table.location or "") for table in tables)))
 
 
 def _look_at(store: Store, table: Entry, monitor: Any) -> bool:
     old = monitor.marks or {}
-    new = {each.id: _mark(each, old.get(each.id)) for each in _tables_under(store, table)}
+    watched = [table, *(stored.where(store, entries.c.full_name == monitor.labels) if monitor.labels else ())]
+    new = {each.id: _mark(each, old.get(each.id)) for entry in watched for each in _tables_under(store, entry)}
     if new == old:
         return False
     is_remade = table.id in old and new[table.id][0] <= old[table.id][0]
-    is_needed = bool(table.definition) or is_remade or new[table.id][0] != monitor.source_version
+    is_elsewhere = any(mark != old.get(key) for key, mark in new.items() if key != table.id)
+    is_needed = bool(table.definition) or is_elsewhere or is_remade or new[table.id][0] != monitor.source_version
     with store.writing():
         if store.row(_WATCHING.where(monitors.c.table_id == table.id)) != monitor:
             return False  # another process came first

@@ -4,51 +4,51 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from limno.lake.csv_options import CsvOptions
 from limno.lake.source import Source
+from limno.profiling.clock import csv_options
 from limno.profiling.refresh import RefreshJob
-from limno.spec.monitor import MonitorSpec
+from limno.spec.monitor import OTHER_TABLES, MonitorSpec
 from limno.spec.names import TABLE, is_table_name
-from limno.spec.zones import zone_named
 from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry
 from limno.workspace.metric_tables import output_schema, state_folder
 from limno.workspace.monitor_rows import Monitor
+from limno.workspace.queue import Claim
+from limno.workspace.refreshes import check_executor
 from limno.workspace.session import Session, Workspace
 from limno.workspace.sources import open_entry
 from limno.workspace.store import now
 
-Sources = tuple[Source, Source | None]  # the table and its baseline
+Sources = tuple[Source, Source | None, Source | None]  # the table, its baseline and its labels
 
 
-def readable_baseline(lake: Session, settings: MonitorSpec) -> Entry | str | None:
-    if settings.baseline and is_table_name(settings.baseline):
-        return lake.access().get(settings.baseline, TABLE, Privilege.SELECT, field="baseline")
-    if settings.baseline:
-        lake.require_admin("name a baseline by its path, rather than as catalog.schema.table", "baseline")
-    return settings.baseline
+def readable_baseline(lake: Session, settings: MonitorSpec) -> dict[str, Entry | str]:
+    """Return the baseline and the labels that the settings name, if this principal may name them."""
+    check_executor(lake, settings.resources)
+    found: dict[str, Entry | str] = {}
+    for field in OTHER_TABLES:
+        if (name := getattr(settings, field)) and is_table_name(name):
+            found[field] = lake.access().get(name, TABLE, Privilege.SELECT, field=field)
+        elif name:
+            lake.require_admin(f"name the {field} by path, rather than as catalog.schema.table", field)
+            found[field] = name
+    return found
 
 
 def open_sources(lake: Session, table: Entry, settings: MonitorSpec, scratch: Path | None = None) -> Sources:
     """Views are run into files under `scratch`. Without it they give their columns alone."""
     lake.access().require(table, Privilege.SELECT)
-    baseline = readable_baseline(lake, settings)
-    source = open_entry(lake, table, scratch and scratch / "table")
-    if isinstance(baseline, str):
-        from limno.lake.opening import open_source
+    opened = {}
+    for field, own in {"table": table, **readable_baseline(lake, settings)}.items():
+        if isinstance(own, str):
+            from limno.lake.opening import open_source
 
-        return source, open_source(baseline, csv=_csv_options(settings))
-    return source, open_entry(lake, baseline, scratch and scratch / "baseline") if baseline else None
-
-
-def _csv_options(settings: MonitorSpec) -> CsvOptions:
-    from limno.profiling.clock import is_pattern
-
-    column, pattern = settings.time, settings.time_format
-    formats = {column: pattern} if column and pattern and is_pattern(pattern) else {}
-    return CsvOptions(
-        settings.delimiter, settings.decimal, settings.column_types, zone_named(settings.timezone), formats
-    )
+            opened[field] = open_source(
+                own, csv=csv_options(settings, settings.delimiter, settings.decimal, settings.column_types)
+            )
+        else:
+            opened[field] = open_entry(lake, own, scratch and scratch / field)
+    return opened["table"], opened.get("baseline"), opened.get("labels")
 
 
 def job_for(
@@ -64,6 +64,7 @@ def job_for(
         spec=settings.profile,
         source=sources[0],
         baseline=sources[1],
+        labels=sources[2],
         profile_table=profile_table.place,
         drift_table=drift_table.place,
         state_folder=state_folder(workspace, profile_table.id, drift_table.id),
@@ -73,7 +74,7 @@ def job_for(
     )
 
 
-def refresh_job(workspace: Workspace, monitor: Monitor, scratch: Path, *, full: bool, purge: bool) -> RefreshJob:
+def refresh_job(workspace: Workspace, monitor: Monitor, scratch: Path, claim: Claim) -> RefreshJob:
     """Return the job, if the monitor's owner may still read all that it reads and write all that it writes."""
     owner = workspace.acting_as(monitor.owner_id)
     access = owner.access()
@@ -82,5 +83,6 @@ def refresh_job(workspace: Workspace, monitor: Monitor, scratch: Path, *, full: 
     writable = (Privilege.MODIFY, Privilege.MANAGE)
     outputs = [access.get(name, TABLE, *writable) for name in (monitor.profile_table, monitor.drift_table)]
     sources = open_sources(owner, table, monitor.settings, scratch)
-    options = {"monitor_version": monitor.version, "full": full, "purge": purge}
+    resources = claim.resources.over(monitor.settings.resources, workspace.settings)
+    options = {"monitor_version": monitor.version, "full": claim.full, "purge": claim.purge, "resources": resources}
     return job_for(workspace, monitor.settings, sources, outputs, monitor.created_at, **options)

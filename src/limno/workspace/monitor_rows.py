@@ -54,12 +54,12 @@ class Monitor(Record):
     failure: str | None  # why the latest refresh failed, until one succeeds
 
     def failure_for(self, reader: Principal, failure: str | None) -> str | None:
-        """A failure may quote the baseline or the tables under a view, which the table's readers need not see."""
+        """A failure may quote the baseline, the labels or what is under a view, which readers need not see."""
         if (
             not failure
             or reader.is_admin
             or self.owner_id in reader.ids
-            or not (self.is_view or self.settings.baseline)
+            or not (self.is_view or self.settings.baseline or self.settings.labels)
         ):
             return failure
         return f"The refresh failed. The monitor's owner, {self.owner}, and admins can see why."

@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from limno.errors import LimitExceeded
+from limno.spec.resources import Resources
 from limno.workspace.leases import is_dead, this_process
 from limno.workspace.monitor_rows import monitors
 from limno.workspace.store import Store, Time, metadata, now
@@ -44,6 +45,8 @@ refreshes = sa.Table(
     sa.Column("rows_read", sa.BigInteger),
     sa.Column("bytes_read", sa.BigInteger),
     sa.Column("source_version", sa.BigInteger),
+    sa.Column("memory", sa.String),  # these two for this refresh only
+    sa.Column("executor", sa.String),
 )
 
 
@@ -73,13 +76,20 @@ class Claim:
     table_id: str
     full: bool
     purge: bool
+    resources: Resources
 
     def is_held(self) -> sa.ColumnElement[bool]:
         return (refreshes.c.id == self.id) & (refreshes.c.attempts == self.attempt) & refreshes.c.runner.is_not(None)
 
 
 def add(
-    store: Store, table_id: str, trigger: Trigger = Trigger.MANUAL, *, full: bool = False, purge: bool = False
+    store: Store,
+    table_id: str,
+    trigger: Trigger = Trigger.MANUAL,
+    *,
+    full: bool = False,
+    purge: bool = False,
+    resources: Resources | None = None,
 ) -> int:
     """Queue a refresh and return its id. One that nobody asked for by hand joins any that is already waiting."""
     with store.writing() as connection:
@@ -89,6 +99,7 @@ def add(
         if len(waiting) >= MAX_WAITING:
             raise LimitExceeded(f"{MAX_WAITING} refreshes of this table are already waiting. Let them finish first.")
         values = {"table_id": table_id, "state": State.PENDING, "trigger": trigger, "full": full, "purge": purge}
+        values |= resources.model_dump() if resources else {}
         return int(connection.execute(refreshes.insert().values(values).returning(refreshes.c.id)).scalar_one())
 
 
@@ -107,7 +118,14 @@ def claim(store: Store, table_id: str | None = None) -> Claim | None:
         take = refreshes.update().where(is_ready).filter_by(id=row.id, attempts=row.attempts)
         runner = {"runner": this_process(), "heard_at": now(), "started_at": now()}
         if store.write(take.values(state=State.RUNNING, attempts=row.attempts + 1, **runner)):
-            return Claim(row.id, row.attempts + 1, row.table_id, row.full, row.purge)
+            return Claim(
+                row.id,
+                row.attempts + 1,
+                row.table_id,
+                row.full,
+                row.purge,
+                Resources(memory=row.memory, executor=row.executor),
+            )
     return None
 
 
@@ -131,7 +149,7 @@ def release(store: Store, claim: Claim, state: State, message: str, **figures: A
 def give_back(store: Store, claim: Claim, cause: str, *, counts: bool = True) -> None:
     """Let go of a refresh whose worker died: it waits for another attempt, or fails after the last that `counts`."""
     if counts and claim.attempt >= MAX_ATTEMPTS:
-        advice = "If it ran out of memory, use fewer slices or exclude columns."
+        advice = "If it ran out of memory, set a lower --memory for its monitor."
         release(store, claim, State.FAILED, f"{cause}, in each of {MAX_ATTEMPTS} attempts. {advice}")
         return
     with store.writing():
@@ -175,4 +193,15 @@ def recover(store: Store, *, is_starting: bool = False) -> None:
     """Give back the refreshes of runners that have died. A restarted container has its predecessor's process id."""
     for row in store.rows(refreshes.select().where(refreshes.c.runner.is_not(None))):
         if is_dead(row.runner, row.heard_at) or (is_starting and row.runner == this_process()):
-            give_back(store, Claim(row.id, row.attempts, row.table_id, row.full, row.purge), "Its process was stopped")
+            give_back(
+                store,
+                Claim(
+                    row.id,
+                    row.attempts,
+                    row.table_id,
+                    row.full,
+                    row.purge,
+                    Resources(memory=row.memory, executor=row.executor),
+                ),
+                "Its process was stopped",
+            )

@@ -10,12 +10,14 @@ from pydantic import Field
 
 from limno.errors import InvalidState, NotFound
 from limno.spec.names import TABLE
+from limno.spec.resources import Resources
 from limno.workspace import monitor_rows, queue
 from limno.workspace.access import Privilege
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.monitors import TO_READ
 from limno.workspace.queue import UNFINISHED, State, Trigger, refreshes
 from limno.workspace.resource import Record, Resource, helper, operation
+from limno.workspace.session import Session
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 _POLL_SECONDS = 0.1
@@ -47,15 +49,33 @@ class Refresh(Record):
         return self.state not in UNFINISHED
 
 
+def check_executor(lake: Session, resources: Resources) -> None:
+    """A cluster is sent the credentials of all that it reads."""
+    if "://" in (resources.executor or ""):
+        lake.require_admin("name a Ray cluster by its address, rather than as ray", "executor")
+
+
 class Refreshes(Resource):
     """`table` is the name or id of a monitored table."""
 
     @operation
-    def start(self, table: str, *, full: bool = False, purge: bool = False) -> Refresh:
+    def start(
+        self,
+        table: str,
+        *,
+        full: bool = False,
+        purge: bool = False,
+        memory: str | None = None,
+        executor: str | None = None,
+    ) -> Refresh:
         """Queue a refresh and return at once. `full` recomputes every window; `purge` also drops expired history."""
+        resources = Resources.parse({"memory": memory, "executor": executor})
+        check_executor(self.lake, resources)
         with self.store.writing():
             monitor = self._monitor(table, Privilege.MANAGE)
-            refresh = self._one(monitor, queue.add(self.store, monitor.table_id, full=full or purge, purge=purge))
+            refresh = self._one(
+                monitor, queue.add(self.store, monitor.table_id, full=full or purge, purge=purge, resources=resources)
+            )
         self.lake.workspace.wake_workers()
         return refresh
 

@@ -99,4 +99,4 @@ def test_large_distributions_are_stored_thinned_within_bounds(tmp_path):
     assert drift["x"]["wasserstein_distance"] == pytest.approx(exact["x"]["wasserstein_distance"], rel=0.01)
     for metric in ("js_distance", "tv_distance", "percent_distinct_delta"):
         assert drift["id"][metric] == pytest.approx(exact["id"][metric])
-    assert sum(path.stat().st_size for path in (tmp_path / "state").rglob("*")) < 1_000_000
+    assert sum(path.stat().st_size for path in (tmp_path / "state").rglob("*")) < 1_200_000

@@ -30,12 +30,18 @@ def profile(
     model_id: options.ModelId = None,
     proba: options.Proba = None,
     positive: options.Positive = None,
+    labels: options.Labels = None,
+    label_key: options.LabelKey = None,
+    memory: options.Memory = None,
+    executor: options.Executor = None,
     delimiter: Annotated[str | None, typer.Option(metavar="CHAR", help="What separates a CSV file's fields.")] = None,
     decimal: Annotated[str | None, typer.Option(metavar="CHAR", help="A CSV file's decimal mark: . or ,")] = None,
     column_types: Annotated[
         list[str] | None,
         typer.Option(
-            "--column-type", metavar="COL=TYPE", help="A CSV column's Spark type, such as zip=string. Repeatable."
+            "--column-type",
+            metavar="COL=TYPE",
+            help="A CSV column's type: zip=string, 'size=double or null', 'day=date dd/MM/yyyy'. Repeatable.",
         ),
     ] = None,
     out: Annotated[
@@ -62,7 +68,8 @@ def profile(
                 slices=slices, exclude=exclude, baseline=baseline, metrics=metrics, problem=problem,
                 prediction=prediction, label=label, model_id=model_id, proba=proba, positive=positive,
                 delimiter=delimiter, decimal=decimal, column_types=dict(map(_column_type, column_types or ())),
-                out=out or unkept, progress=progress,
+                out=out or unkept, progress=progress, labels=labels, label_key=label_key, memory=memory,
+                executor=executor,
             )  # fmt: skip
         show_summary(result, form, out)
         if fail_on:

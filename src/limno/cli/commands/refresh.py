@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from limno.cli import options
 from limno.cli.failing import FailOn, stop_on
 from limno.cli.output import Format, FormatOption
 from limno.cli.workspace import Tables, connect, monitored
@@ -19,6 +20,8 @@ def refresh(
     purge: Annotated[
         bool, typer.Option("--purge", help="Also delete the metrics of expired windows and past snapshots.")
     ] = False,
+    memory: options.Memory = None,
+    executor: options.Executor = None,
     fail_on: FailOn = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -31,5 +34,11 @@ def refresh(
 
     lake = connect()
     tables = monitored(lake, table)
-    see_through(lake, table, tables, partial(lake.refreshes.start, full=full, purge=purge), form)
+    see_through(
+        lake,
+        table,
+        tables,
+        partial(lake.refreshes.start, full=full, purge=purge, memory=memory, executor=executor),
+        form,
+    )
     stop_on(fail_on, (finding for name in tables for finding in lake.findings.current(name)))

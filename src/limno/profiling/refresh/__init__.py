@@ -7,7 +7,6 @@ one that is killed at any point is completed by the next.
 from limno.lake import log
 from limno.lake.writing import commit
 from limno.profiling.executor import Progress
-from limno.profiling.recipe import bind
 from limno.profiling.refresh import checkpoint
 from limno.profiling.refresh.job import RefreshJob, RefreshReport
 
@@ -17,7 +16,7 @@ __all__ = ["RefreshJob", "RefreshReport", "create_tables", "refresh"]
 def create_tables(job: RefreshJob) -> None:
     """Make the two metric tables, empty, unless they exist."""
     if not (log.is_delta(job.profile_table) and log.is_delta(job.drift_table)):
-        recipe = bind(job.spec, job.source)
+        recipe = job.bound()[0]
         for table, schema in ((job.profile_table, recipe.profile_schema), (job.drift_table, recipe.drift_schema)):
             if not log.is_delta(table):
                 commit(table, schema)
@@ -31,10 +30,9 @@ def refresh(job: RefreshJob, progress: Progress | None = None) -> RefreshReport:
         return RefreshReport(" ".join([message, *last.left_out]), 0, 0, 0, job.source.version)
 
     # Only now the engine, which takes longer to load than all of the above takes to run.
-    from limno.profiling.refresh.run import Run
+    from limno.profiling.refresh.run import running
     from limno.profiling.refresh.series import refresh_series
     from limno.profiling.refresh.snapshots import refresh_snapshot
 
-    run = Run(job, last, progress)
-    with run.discarding_on_failure():
+    with running(job, last, progress) as run:
         return refresh_series(run) if job.spec.time else refresh_snapshot(run)

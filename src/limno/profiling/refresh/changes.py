@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable
 
+import pyarrow as pa
+
+from limno.errors import NotFound
 from limno.lake import log
+from limno.lake.delta import open_changes, table_metadata
 from limno.lake.source import Source
+from limno.profiling.labels import Labels, in_groups, read_all
 
 
 def commits_since(known: str | None, source: Source) -> list[log.Commit] | None:
@@ -38,3 +43,17 @@ def files_that_lost_rows(commits: list[log.Commit], known: Iterable[str]) -> set
             file.identity: moved | origins.get(file.identity, set()) for file in commit.added if not file.data_change
         }
     return changed
+
+
+def changed_keys(known: str | None, labels: Labels) -> pa.Array | None:
+    """Return the keys in every file of labels that was added or removed since a version, or None if that is lost."""
+    table, commits = labels.table, commits_since(known, labels.table)
+    if commits is None or table.location is None:
+        return None
+    files = [file for commit in commits for file in (*commit.added, *commit.removed) if file.data_change]
+    try:
+        fragments = open_changes(table.location, table_metadata(table.location, table.version), files).fragments
+        keys = [labels.key_of(read_all(group, labels.columns_of(1)), 1).unique() for group in in_groups(fragments)]
+    except NotFound:  # vacuumed
+        return None
+    return pa.chunked_array(keys).unique() if keys else pa.nulls(0)

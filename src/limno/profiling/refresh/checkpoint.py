@@ -38,6 +38,7 @@ class Checkpoint:
     settings: str = ""
     clock: str = ""
     source: str | None = None  # as `version_of` gives it
+    labels: str | None = None  # likewise
     windows_file: str | None = None
     baseline_source: str | None = None
     baseline_file: str | None = None
@@ -51,7 +52,10 @@ class Checkpoint:
     def is_current(self, job: RefreshJob) -> bool:
         is_same_source = self.source is not None and self.source == version_of(job.source)
         is_settled = not (job.full or job.purge or self.pending) and self.settings == settings_of(job)
-        return is_same_source and is_settled and self.has_baseline_of(job)
+        return is_same_source and is_settled and self.has_baseline_of(job) and self.has_labels_of(job)
+
+    def has_labels_of(self, job: RefreshJob) -> bool:
+        return job.labels is None or (self.labels is not None and self.labels == version_of(job.labels))
 
     def has_baseline_of(self, job: RefreshJob) -> bool:
         if job.baseline is None:
@@ -74,6 +78,7 @@ def settings_of(job: RefreshJob) -> str:
     source = job.source
     schema = table_metadata(source.location, source.version).stored if source.location else source.schema
     columns = [(column.name, column.type, physical_name(column)) for column in schema]
+    columns += [(column.name, column.type, "label") for column in (job.labels.schema if job.labels else ())]
     return fingerprint(job.spec.model_dump(exclude_defaults=True), job.monitor_version, job.since, columns, metrics)
 
 

@@ -1,11 +1,14 @@
 """What a refresh is given, and what it reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from limno.lake.source import Location, Source
+from limno.profiling.labels import Labels, bind_labelled
+from limno.profiling.recipe import Recipe
 from limno.spec.profile import ProfileSpec
+from limno.spec.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class RefreshJob:
     now: datetime
     full: bool = False
     purge: bool = False  # also drop expired windows and past snapshots
+    labels: Source | None = None
+    resources: Resources = field(default_factory=Resources)
+
+    def bound(self) -> tuple[Recipe, Source, Labels | None]:
+        return bind_labelled(self.spec, self.source, self.labels)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -17,25 +16,26 @@ from limno.lake.upkeep import discard
 from limno.lake.writing import WrittenFile
 from limno.profiling import tables
 from limno.profiling.census import ENTRY
-from limno.profiling.executor import Progress, Threads
+from limno.profiling.context import Outputs, Summary
+from limno.profiling.executor import Progress, executor_for
 from limno.profiling.output import Produced
-from limno.profiling.recipe import bind
 from limno.profiling.refresh import checkpoint, stored
 from limno.profiling.refresh.checkpoint import Checkpoint, Pending
 from limno.profiling.refresh.job import RefreshJob
 from limno.profiling.refresh.publish import Swap, publish
 from limno.profiling.refresh.retention import LEDGER
-from limno.profiling.rounds import Computed, Engine
-from limno.profiling.rows import Context, Summary
+from limno.profiling.rounds import Computed, Engine, engine_for
+from limno.profiling.spans import Span
+from limno.profiling.tasks import Keep
 from limno.spec.words import counted
 
 
 class Run:
     """`last` describes the metric tables as they are, and `next` as this refresh will leave them."""
 
-    def __init__(self, job: RefreshJob, last: Checkpoint, progress: Progress | None) -> None:
-        self.job, self.last, self.recipe = job, last, bind(job.spec, job.source)
-        self.engine, self._progress = Engine(Threads(progress)), progress
+    def __init__(self, job: RefreshJob, last: Checkpoint, engine: Engine, progress: Progress | None) -> None:
+        self.job, self.last, self.engine, self._progress = job, last, engine, progress
+        self.recipe, self._source, self.labels = job.bound()
         self.pending = last.pending or Pending()
         self.next = replace(
             last,
@@ -44,18 +44,15 @@ class Run:
             pending=None,
             left_out=[],
         )
+        self.next.labels = checkpoint.version_of(job.labels) if job.labels else None
         self.purge = job.purge or self.pending.purge
         self.everything = job.full or self.purge or self.pending.everything or last.settings != self.next.settings
         self.has_new_baseline = False
         self.read: dict[int, Fragment] = {}
         self._baseline: Computed | None = None
-        self._context = Context(
-            self.recipe, job.source.schema, source_version=job.source.version, monitor_version=job.monitor_version,
-            profile_table=job.profile_table, drift_table=job.drift_table,
-        )  # fmt: skip
 
     def again(self, job: RefreshJob) -> "Run":
-        return Run(job, checkpoint.load(job), self._progress)
+        return Run(job, checkpoint.load(job), self.engine, self._progress)
 
     def prepare_baseline(self) -> None:
         """Profile the baseline if it may have changed, and learn whether it has."""
@@ -65,26 +62,36 @@ class Run:
             return
         self.next.baseline_source = self.next.baseline_file = self.next.baseline_digest = None
         if job.baseline:
-            self._baseline = self.engine.baseline(replace(self._context, profile_table=None), job.baseline)
-            assert self._baseline.kept
-            parts = stored.summary_parts(self._baseline.kept, self.recipe)
-            self.next.baseline_source, self.next.baseline_digest = (
-                checkpoint.version_of(job.baseline),
-                stored.digest_of(parts),
-            )
-            is_stored = self.next.baseline_digest == last.baseline_digest
-            self.next.baseline_file = last.baseline_file if is_stored else stored.save(parts, job.state_folder)
+            self._baseline = self.engine.baseline(self.recipe, job.baseline)
+            self.next.baseline_source = checkpoint.version_of(job.baseline)
+            self.next.baseline_file, self.next.baseline_digest = self.save(self._baseline)
             self.note_read(job.baseline.fragments)
         self.has_new_baseline = must_publish or self.next.baseline_digest != last.baseline_digest
 
-    @cached_property
-    def context(self) -> Context:
-        return replace(
-            self._context, baseline=self._baseline.kept if self._baseline else self.load(self.next.baseline_file)
+    def compute(
+        self, spans: Sequence[Span], previous_snapshot: str | None = None, keep: Keep = Keep.NOTHING
+    ) -> Computed:
+        self.note_read([piece.fragment for span in spans for piece in span.pieces])
+        baseline = self._baseline.kept if self._baseline else self._load(self.next.baseline_file)
+        previous = self._load(previous_snapshot)
+        return self.engine.compute(
+            self.recipe,
+            self._source,
+            spans,
+            labels=self.labels,
+            baseline=baseline,
+            previous_snapshot=previous,
+            keep=keep,
         )
 
-    def load(self, name: str | None) -> Summary | None:
-        return stored.load_summary(self.job.state_folder / name, self.recipe) if name else None
+    def save(self, computed: Computed) -> tuple[str, str]:
+        assert computed.kept
+        return stored.save_summary(computed.kept, self.recipe, self.job.state_folder)
+
+    def _load(self, name: str | None) -> Summary | None:
+        executor = self.engine.executor  # other machines cannot read the state folder
+        most_bytes = None if executor.is_remote else executor.kept_bytes // 2
+        return stored.load_summary(self.job.state_folder / name, self.recipe, most_bytes) if name else None
 
     def stored_windows(self) -> stored.Windows:
         if self.purge:
@@ -147,16 +154,19 @@ class Run:
         baseline = ", the baseline included" if self._baseline else ""
         return f"Read {counted(self.rows_and_bytes_read[0], 'row')}{version}{baseline}."
 
-    @contextmanager
-    def discarding_on_failure(self) -> Iterator[None]:
-        """Delete at once the files that a failed refresh never committed, which matters when the disk is full."""
-        before = {table: set(storage.names_in(table)) for table in (self.job.profile_table, self.job.drift_table)}
-        try:
-            yield
-        except BaseException:
-            with suppress(LimnoError, OSError):
-                checkpoint.drop_unused_files(checkpoint.load(self.job), self.job.state_folder)
-                for table, names in before.items():
-                    names |= {getattr(file, "identity", "") for file in open_delta(table).fragments}
-                    discard(table, [WrittenFile(name, 0, 0, "") for name in set(storage.names_in(table)) - names])
-            raise
+
+@contextmanager
+def running(job: RefreshJob, last: Checkpoint, progress: Progress | None) -> Iterator[Run]:
+    """On failure, delete at once the files that were never committed, which matters when the disk is full."""
+    before = {table: set(storage.names_in(table)) for table in (job.profile_table, job.drift_table)}
+    outputs = Outputs(job.monitor_version, job.profile_table, job.drift_table)
+    try:
+        with engine_for(executor_for(job.resources, progress), outputs) as engine:
+            yield Run(job, last, engine, progress)
+    except BaseException:
+        with suppress(LimnoError, OSError):
+            checkpoint.drop_unused_files(checkpoint.load(job), job.state_folder)
+            for table, names in before.items():
+                names |= {getattr(file, "identity", "") for file in open_delta(table).fragments}
+                discard(table, [WrittenFile(name, 0, 0, "") for name in set(storage.names_in(table)) - names])
+        raise

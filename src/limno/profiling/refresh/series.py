@@ -48,6 +48,9 @@ def refresh_series(run: Run) -> RefreshReport:
     after, touched = _take_census(run, before, earliest if run.everything else since)
     timeless = census.rows_without_time(after.census, run.recipe.clock, job.source.fragments)
     run.prepare_baseline()
+    if touched is not None and not run.last.has_labels_of(job):
+        relabelled = _relabelled(run, after.census)
+        touched = None if relabelled is None else np.concatenate([touched, relabelled])
 
     reviews = [
         Review.of(
@@ -67,7 +70,7 @@ def refresh_series(run: Run) -> RefreshReport:
             horizon,
             survey.first_starts[index],
             entries[entries["calendar"] == index],
-            touched[index],
+            None if touched is None else touched["start"][touched["calendar"] == index],
         )
         for index, name in enumerate(granularities)
     }
@@ -91,8 +94,8 @@ def _identities(fragments: Sequence[Fragment]) -> list[str]:
     return names
 
 
-def _take_census(run: Run, before: stored.Windows, since: int | None) -> tuple[stored.Windows, list[Instants | None]]:
-    """Survey only new files. Also return each granularity's windows that may have lost rows, or None for all."""
+def _take_census(run: Run, before: stored.Windows, since: int | None) -> tuple[stored.Windows, np.ndarray | None]:
+    """Survey only new files. Also return entries for the windows that may have lost rows, or None for all."""
     source = run.job.source
     names = _identities(source.fragments)
     commits = None if run.everything else changes.commits_since(run.last.source, source)
@@ -101,9 +104,8 @@ def _take_census(run: Run, before: stored.Windows, since: int | None) -> tuple[s
     numbers = np.array([number_of.pop(name, -1) for name in known], np.int64)
     new = [(number, source.fragments[number]) for number in number_of.values()]
     surveyed = census.take_census(census.Survey.of(run.recipe, since, is_exact=True), new, run.engine.executor)
-    calendars = range(len(run.recipe.spec.granularities))
     if not is_incremental:
-        return stored.Windows(names, surveyed, {}), [None for _ in calendars]
+        return stored.Windows(names, surveyed, {}), None
     files = [name.partition(" ")[2] for name in known]
     is_changed = numbers < 0
     if commits is not None:
@@ -112,7 +114,20 @@ def _take_census(run: Run, before: stored.Windows, since: int | None) -> tuple[s
     lost, kept = before.census[is_changed[before.census["fragment"]]], before.census.copy()
     kept["fragment"] = numbers[kept["fragment"]]
     entries = np.concatenate([kept[kept["fragment"] >= 0], surveyed])
-    return stored.Windows(names, entries, {}), [lost["start"][lost["calendar"] == index] for index in calendars]
+    return stored.Windows(names, entries, {}), lost
+
+
+def _relabelled(run: Run, entries: np.ndarray) -> np.ndarray | None:
+    """Return entries for the windows of rows whose labels may have changed, or None where no log tells."""
+    assert run.labels
+    keys = changes.changed_keys(run.last.labels, run.labels)
+    if keys is None or not len(keys):
+        return None if keys is None else entries[:0]
+    numbers = np.unique(entries["fragment"][(entries["start"] != census.TOO_OLD) & (entries["calendar"] == 0)]).tolist()
+    survey = census.Survey.of(run.recipe, None, is_exact=False)
+    fragments = [run.job.source.fragments[number] for number in numbers]
+    found = run.labels.rows_with(keys, fragments, survey.clock.column.path[0], run.engine.executor)
+    return census.take_census(survey, list(enumerate(found)), run.engine.executor)
 
 
 def _plan(
@@ -151,8 +166,7 @@ def _compute_and_publish(run: Run, updates: dict[str, _Update], ledgers: dict[st
     touched = {name: np.union1d(update.drifted, edges[name]).tolist() for name, update in updates.items()}
     if not (run.everything or run.has_new_baseline or any(touched.values())):
         return
-    run.note_read([piece.fragment for span in spans for piece in span.pieces])
-    computed = run.engine.compute(run.context, spans)
+    computed = run.compute(spans)
     run.record_intent(Pending(windows=touched))
     profile, drift = (
         Swap(

@@ -39,7 +39,7 @@ def _take(run: Run) -> RefreshReport:
     job, last, pending = run.job, run.last, run.pending
     run.prepare_baseline()
     has_previous = last.snapshot_instant is not None and not run.purge
-    commits = changes.commits_since(last.source, job.source)
+    commits = changes.commits_since(last.source, job.source) if last.has_labels_of(job) else None
     is_unchanged = has_previous and commits is not None and not any(commit.changes_data for commit in commits)
     if is_unchanged and not (run.everything or run.has_new_baseline or last.pending):
         return _finish(run, None, f"No data has changed since the snapshot of {_when(last.snapshot_instant)}.")
@@ -83,12 +83,8 @@ def _take(run: Run) -> RefreshReport:
 
 
 def _compute(run: Run, instant: int, previous_file: str | None) -> Computed:
-    run.note_read(run.job.source.fragments)
-    context = replace(run.context, previous_snapshot=run.load(previous_file))
-    computed = run.engine.compute(context, [Span.whole(run.job.source.fragments, instant)], Keep.THINNED)
-    assert computed.kept
-    parts = stored.summary_parts(computed.kept, run.recipe)
-    run.next.snapshot_file, run.next.snapshot_digest = stored.save(parts, run.job.state_folder), stored.digest_of(parts)
+    computed = run.compute([Span.whole(run.job.source.fragments, instant)], previous_file, Keep.THINNED)
+    run.next.snapshot_file, run.next.snapshot_digest = run.save(computed)
     return computed
 
 

@@ -3,36 +3,28 @@
 import hashlib
 import uuid
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from limno.lake.source import Location
 from limno.lake.types import arrow_type, spark_name
-from limno.profiling.batch import Profiled
+from limno.profiling import shelf
 from limno.profiling.census import ENTRY
+from limno.profiling.context import Profiled, Summary
 from limno.profiling.groups import Groups
 from limno.profiling.recipe import Recipe
 from limno.profiling.refresh.checkpoint import PREFIX, sync
 from limno.profiling.refresh.retention import LEDGER
-from limno.profiling.rows import Summary
 from limno.profiling.tables import Part, assemble
 from limno.spec.profile import TABLE_ROW
-from limno.stats.arrays import offsets_of, renumber
 from limno.stats.columns import WHOLE_TABLE, Column, kind_of
-from limno.stats.distributions import Distributions
 from limno.stats.estimation import Calibration, Curve
-from limno.stats.observations import Encoding
 
-_INTEGERS = pa.large_list(pa.int64())
-_COLUMN = pa.schema(
-    {
-        "name": pa.string(), "type": pa.string(), "is_thinned": pa.large_list(pa.bool_()), "is_float": pa.bool_(),
-        "labels": pa.large_list(pa.large_binary()), "sizes": _INTEGERS, "keys": _INTEGERS, "upto": _INTEGERS,
-    }
-)  # fmt: skip
-
+_DISTRIBUTIONS = "distributions.arrow"
 _CURVE = pa.schema({"model": pa.string(), "class": pa.string(), **dict.fromkeys(Curve._fields, pa.list_(pa.float64()))})
 
 
@@ -86,23 +78,39 @@ def _records_of(table: pa.Table, dtype: np.dtype) -> np.ndarray:
     return records
 
 
-def summary_parts(summary: Summary, recipe: Recipe) -> dict[str, pa.Table]:
+def save_summary(summary: Summary, recipe: Recipe, state_folder: Path) -> tuple[str, str]:
+    """Return its name, and a digest that is the same for the same data however its files are laid out."""
     groups, columns = summary.groups, [summary.columns[name] for name in sorted(summary.columns)]
     metrics = pa.schema(
         [field for field in recipe.profile_schema if any(field.name in column.values for column in columns)]
     )
-    keys = {
-        "window": groups.windows,
-        "slice_key": groups.slice_keys,
-        "slice_value": groups.slice_values,
-        "model": groups.models,
-    }
-    return {
-        "groups": pa.table(keys),
+    described = [
+        {
+            "name": own.column.name,
+            "type": None if own.column == WHOLE_TABLE else spark_name(own.column.type),
+            "is_compared": bool(own.distributions),
+        }
+        for own in columns
+    ]
+    parts = {
+        "groups": pa.table(
+            {"slice_key": groups.slice_keys, "slice_value": groups.slice_values, "model": groups.models}
+        ),
+        "columns": pa.Table.from_pylist(described),
         "metrics": assemble([Part(len(groups), column.values) for column in columns], metrics),
-        "columns": pa.concat_tables(map(_column_row, columns)),
         "calibration": _calibration_rows(summary.columns[TABLE_ROW].calibration),
     }
+    digest = hashlib.sha256(repr([part.to_pydict() for part in parts.values()]).encode())
+    name = save(parts | {"windows": pa.table({"window": groups.windows})}, state_folder)
+    with pa.ipc.new_file(str(state_folder / name / _DISTRIBUTIONS), shelf.SCHEMA) as writer:
+        for batch in (shelf.as_batch(own.distributions) for own in columns if own.distributions):
+            writer.write_batch(batch)
+            for buffer in filter(
+                None, (buffer for part in ("labels", "keys", "upto") for buffer in batch[part].values.buffers()[1:])
+            ):
+                digest.update(buffer)
+    sync(state_folder / name / _DISTRIBUTIONS)
+    return name, digest.hexdigest()
 
 
 def _calibration_rows(calibration: Calibration | None) -> pa.Table:
@@ -121,71 +129,23 @@ def _load_calibration(folder: Path) -> Calibration | None:
     return Calibration(list(dict.fromkeys(row["class"] for row in rows)), curves) if rows else None
 
 
-def digest_of(parts: Mapping[str, pa.Table]) -> str:
-    """The same for the same data, whenever it was profiled and however its files are laid out."""
-    digest = hashlib.sha256(
-        repr(
-            (
-                parts["groups"].drop_columns("window").to_pydict(),
-                parts["metrics"].to_pydict(),
-                parts["calibration"].to_pydict(),
-            )
-        ).encode()
+def load_summary(folder: Path, recipe: Recipe, most_bytes: int | None) -> Summary:
+    """Distributions that take more than `most_bytes` stay in their file until a task needs them."""
+    windows, slice_keys, slice_values, models = (
+        own.combine_chunks() for name in ("windows", "groups") for own in _load(folder, name).columns
     )
-    for row in parts["columns"].to_batches():
-        digest.update(repr(row.select(["name", "type"]).to_pylist()).encode())
-        for name in ("labels", "keys", "upto"):
-            for buffer in filter(None, row[name].values.buffers()[1:]):
-                digest.update(buffer)
-    return digest.hexdigest()
-
-
-def _column_row(profiled: Profiled) -> pa.Table:
-    row: dict[str, object] = {"name": profiled.column.name, "is_thinned": profiled.is_thinned}
-    row["type"] = None if profiled.column == WHOLE_TABLE else spark_name(profiled.column.type)
-    if distributions := profiled.distributions:
-        slots = np.repeat(distributions.starts - offsets_of(distributions.distinct)[:-1], distributions.distinct)
-        slots += np.arange(len(slots))
-        keys, labels = distributions.keys.take(slots), distributions.encoding.labels
-        if labels is not None:
-            used, places = renumber(keys, len(labels))
-            keys, labels = places.astype(np.int64), labels.take(used)
-        row |= {"is_float": distributions.encoding.is_float, "labels": labels, "sizes": distributions.distinct}
-        row |= {"keys": keys, "upto": distributions.upto.take(slots)}
-    return pa.table([_single(row.get(field.name), field.type) for field in _COLUMN], schema=_COLUMN)
-
-
-def _single(value: object, data_type: pa.DataType) -> pa.Array:
-    if not isinstance(value, np.ndarray | pa.Array):
-        return pa.array([value], data_type)
-    return pa.LargeListArray.from_arrays([0, len(value)], pa.array(value, data_type.value_type))
-
-
-def load_summary(folder: Path, recipe: Recipe) -> Summary:
-    keys = [column.combine_chunks() for column in _load(folder, "groups").columns]
-    groups = Groups(keys[0], keys[1], keys[2], keys[3], np.zeros(len(keys[0]), np.bool_))
-    stored = _load(folder, "metrics")
-    # A custom metric may have been removed or retyped since.
-    metrics = {
-        field.name: stored[field.name].combine_chunks()
-        for field in stored.schema
-        if field in list(recipe.profile_schema)
-    }
-    columns = {}
-    for index, batch in enumerate(_load(folder, "columns").to_batches()):
-        row = {name: batch[name][0] for name in _COLUMN.names}
-        name, type_name, column = row["name"].as_py(), row["type"].as_py(), WHOLE_TABLE
-        if type_name:
-            column = Column(name, (name,), arrow_type(type_name), kind_of(arrow_type(type_name)))
-        distributions = None
-        if row["sizes"].is_valid:
-            encoding = Encoding(row["is_float"].as_py(), row["labels"].values)
-            distributions = Distributions.from_entries(
-                encoding, *(row[part].values.to_numpy() for part in ("sizes", "keys", "upto"))
-            )
+    groups = Groups(windows, slice_keys, slice_values, models, np.zeros(len(windows), np.bool_))
+    stored, current = _load(folder, "metrics"), list(recipe.profile_schema)  # a custom metric may have changed since
+    metrics = {field.name: stored[field.name].combine_chunks() for field in stored.schema if field in current}
+    file, columns = folder / _DISTRIBUTIONS, {}
+    is_loaded = most_bytes is None or file.stat().st_size <= most_bytes
+    shelved = (shelf.Shelved(Location(str(file)), batch) for batch in count())
+    for index, row in enumerate(_load(folder, "columns").to_pylist()):
         values = {metric: array.slice(index * len(groups), len(groups)) for metric, array in metrics.items()}
-        is_thinned = np.array(row["is_thinned"].as_py()) if row["is_thinned"].is_valid else None
-        columns[name.casefold()] = Profiled(
-            column, values, distributions, is_thinned, None if type_name else _load_calibration(folder)
-        )
+        if row["type"] is None:
+            columns[TABLE_ROW] = Profiled(WHOLE_TABLE, values, calibration=_load_calibration(folder))
+            continue
+        data_type, kept = arrow_type(row["type"]), next(shelved) if row["is_compared"] else None
+        column = Column(row["name"], (row["name"],), data_type, kind_of(data_type))
+        columns[column.name.casefold()] = Profiled(column, values, shelf.fetch(kept) if kept and is_loaded else kept)
     return Summary(groups, columns)

@@ -18,13 +18,10 @@ def _is_large(count: int, other_count: int, n: int, m: int) -> bool:
 
 
 @step
-def _choose_categories(a: Side, b: Side, pair: int, rest_key: int, joined: Ints, top: Ints, table: Ints) -> int:
+def _choose_categories(a: Side, b: Side, pair: int, n: int, m: int, joined: Ints, top: Ints, table: Ints) -> int:
     """Fill `table` with both sides' count of each category and then of the rest. Return the number of categories."""
     i, j, a_end, b_end = a.starts[pair], b.starts[pair], a.ends[pair], b.ends[pair]
-    n, m = a.upto[a_end - 1] + 0, b.upto[b_end - 1] + 0
     distinct = listed = 0
-    if rest_key >= 0 and b.keys[b_end - 1] == rest_key:
-        b_end, distinct = b_end - 1, MOST_CATEGORIES + 1
     while i < a_end or j < b_end:
         takes_a = (i < a_end) & ((j == b_end) | (a.keys[at(i)] <= b.keys[at(j)]))
         takes_b = (j < b_end) & ((i == a_end) | (b.keys[at(j)] <= a.keys[at(i)]))
@@ -77,16 +74,16 @@ def _chi_squared(table: Ints, categories: int, n: int, m: int) -> tuple[float, i
 
 
 @kernel
-def compare_categories(a: Side, b: Side, rest_key: int, joined: Ints, top: Ints, table: Ints, results: Floats) -> None:
+def compare_categories(a: Side, b: Side, unlisted: Ints, joined: Ints, top: Ints, table: Ints, results: Floats) -> None:
     """Fill a row of `results` each with chi-squared, its degrees of freedom, total variation, L-infinity and JS.
 
-    `rest_key` stands in `b` for the values that thinning dropped, or is -1.
+    `unlisted` has both sides' rows whose values thinning dropped. They belong to the rest.
     """
     for pair in range(len(a.starts)):
         if a.starts[pair] == a.ends[pair] or b.starts[pair] == b.ends[pair]:
             continue
-        n, m = a.upto[a.ends[pair] - 1] + 0, b.upto[b.ends[pair] - 1] + 0
-        categories = _choose_categories(a, b, pair, rest_key, joined, top, table)
+        n, m = a.upto[a.ends[pair] - 1] + unlisted[pair, 0], b.upto[b.ends[pair] - 1] + unlisted[pair, 1]
+        categories = _choose_categories(a, b, pair, n, m, joined, top, table)
         total = largest = divergence = 0.0
         for category in range(categories + 1):
             share, other_share = table[category, 0] / n, table[category, 1] / m

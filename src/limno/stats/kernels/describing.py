@@ -63,7 +63,7 @@ def _product(left: float, right: float, scale: float) -> float:
 
 
 @kernel
-def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float: bool, origins: Ints, means: Floats,
+def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float: bool, origins: Ints, offsets: Floats,
                     deviations: Floats, first_sums: Ints, partial_sums: Floats) -> None:  # fmt: skip
     """Measure finite values from their median, which is within one deviation of the mean: one pass loses no digits.
 
@@ -71,7 +71,7 @@ def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float
     """
     for group in range(len(starts)):
         start, end = starts[group], ends[group]
-        means[group] = deviations[group] = math.nan
+        offsets[group] = deviations[group] = math.nan
         if start == end:
             continue
         count = upto[end - 1] - upto[start - 1]
@@ -87,7 +87,7 @@ def measure_moments(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_float
             )
             total, squares, stored = total + block_total, squares + block_squares, stored + 1
             partial_sums[stored] = total
-        means[group] = (number(origin) if is_float else float(origin)) + total / count
+        offsets[group] = total / count
         if count > 1:
             deviations[group] = math.sqrt(max(0.0, squares - (total * scale) ** 2 / count) / (count - 1)) / scale
 

@@ -42,6 +42,21 @@ def read_tally(table: Cells, lowest: int, cell_count: int, keys: Ints, cells: Ce
 
 
 @kernel
+def fold(sorted_keys: Ints, cells: Cells, weights: Ints, latest: Ints) -> int:
+    """Join the rows of one key and cell, in place, and return how many are left. `latest` starts as -1 by cell."""
+    size = 0
+    for row in range(len(sorted_keys)):
+        key, cell = sorted_keys[at(row)], cells[at(row)]
+        slot = latest[cell]
+        if slot >= 0 and sorted_keys[at(slot)] == key:
+            weights[at(slot)] += 1
+        else:
+            sorted_keys[at(size)], cells[at(size)], weights[at(size)], latest[cell] = key, cell, 1, size
+            size += 1
+    return size
+
+
+@kernel
 def scatter(
     sorted_keys: Ints, cells: Cells, weights: Ints, members: Cells, ends: Ints, keys: Ints, upto: Counts
 ) -> None:

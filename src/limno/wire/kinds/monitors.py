@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from limno.errors import InvalidInput
-from limno.spec.monitor import MonitorSpec
+from limno.spec.monitor import OTHER_TABLES, MonitorSpec
 from limno.spec.names import TABLE, full_name, is_table_name
 from limno.wire import legacy
 from limno.wire.kinds import Declaration, Kind
@@ -19,9 +19,9 @@ class MonitorKind(Kind):
         return {monitor.table: monitor.settings for monitor in self.lake.monitors.list()}
 
     def read(self, key: str, body: dict[str, Any], folder: Path) -> Declaration:
-        baseline = body.get("baseline")
-        if isinstance(baseline, str) and baseline and not is_table_name(baseline) and "://" not in baseline:
-            body = body | {"baseline": folder / Path(baseline).expanduser()}
+        for field in OTHER_TABLES:
+            if isinstance(path := body.get(field), str) and path and not is_table_name(path) and "://" not in path:
+                body = body | {field: folder / Path(path).expanduser()}
         return full_name(key, TABLE), MonitorSpec().changed(body).model_dump()
 
     def read_bundle(self, key: str, body: dict[str, Any]) -> Declaration:
