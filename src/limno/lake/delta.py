@@ -1,7 +1,7 @@
 """A version of a Delta table as a source: deltalake replays the log, and each live file becomes fragments."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +9,14 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
-from limno.errors import InvalidInput
+from limno.errors import InvalidInput, LimnoError
 from limno.lake import log, storage
+from limno.lake.ahead import overlapping
 from limno.lake.arrays import from_texts
 from limno.lake.conform import physical_name
 from limno.lake.deletion_vectors import DeletionVector, file_identity
 from limno.lake.footers import Layout
-from limno.lake.fragments import FileFragment
+from limno.lake.fragments import MAX_ROWS, FileFragment
 from limno.lake.metadata import TableMetadata
 from limno.lake.source import Location, Source
 from limno.lake.statistics import FileStatistics, SnapshotStatistics
@@ -33,17 +34,26 @@ def open_delta(location: Location, version: int | None = None) -> Source:
     location = storage.locate(location)
     table = load(location, version)
     metadata = _metadata_of(table)
-    with _replaying(location, version):
-        actions = pa.RecordBatchReader.from_stream(table.get_add_actions()).read_all().combine_chunks()
+    actions = live_files(location, table)
     layout = Layout(metadata.schema, metadata.mapped)
-    fragments = [
-        part
-        for batch in actions.to_batches()
-        for file in _files(location, batch, layout, metadata)
-        for part in file.split()
-    ]
+    files = [file for batch in actions.to_batches() for file in _files(location, batch, layout, metadata)]
+    fragments = _split(location, files)
     fragments.sort(key=lambda fragment: fragment.identity)
     return Source(location.uri, metadata.schema, fragments, location, metadata.id, table.version())
+
+
+def live_files(location: Location, table: DeltaTable) -> pa.Table:
+    with _replaying(location, table.version()):
+        actions = storage.retrying(location, lambda _: table.get_add_actions())
+        return pa.RecordBatchReader.from_stream(actions).read_all().combine_chunks()
+
+
+def _split(table: Location, files: Sequence[FileFragment]) -> list[FileFragment]:
+    """Only large files need their footers for it."""
+    large = overlapping(
+        FileFragment.split, (file for file in files if file.rows > MAX_ROWS), not storage.is_local(table)
+    )
+    return [part for file in files for part in (next(large) if file.rows > MAX_ROWS else file.split())]
 
 
 def open_changes(location: Location, metadata: TableMetadata, files: Iterable[log.FileChange]) -> Source:
@@ -54,8 +64,8 @@ def open_changes(location: Location, metadata: TableMetadata, files: Iterable[lo
         rows = layout.footer(file).metadata.num_rows - change.deleted_rows if change.rows is None else change.rows
         partition = {name: _partition_value(change, metadata.stored.field(name)) for name in metadata.partition_columns}
         size, deletions = change.action.get("size") or 0, vector and DeletionVector(location, vector)
-        fragments += FileFragment(layout, file, change.identity, rows, size, partition, None, deletions).split()
-    return Source(location.uri, metadata.schema, fragments, location, metadata.id)
+        fragments.append(FileFragment(layout, file, change.identity, rows, size, partition, None, deletions))
+    return Source(location.uri, metadata.schema, _split(location, fragments), location, metadata.id)
 
 
 def _partition_value(change: log.FileChange, field: pa.Field) -> pa.Array:
@@ -73,7 +83,7 @@ def load(location: Location, version: int | None = None) -> DeltaTable:
     """Return deltalake's handle on a table, having checked that Limno can read the table rightly."""
     log.latest_version(location)  # says plainly that there is no table, where deltalake might make the folder
     with _replaying(location, version):
-        table = DeltaTable(storage.table_uri(location), version, dict(location.options))
+        table = storage.retrying(location, lambda options: DeltaTable(storage.table_uri(location), version, options))
         protocol = table.protocol()
     unknown = sorted(set(protocol.reader_features or ()) - _READER_FEATURES)
     if protocol.min_reader_version > 3:
@@ -99,7 +109,12 @@ def _refusal(location: Location, features: str) -> InvalidInput:
 def _replaying(location: Location, version: int | None) -> Iterator[None]:
     try:
         yield
+    except LimnoError:
+        raise
     except Exception as error:  # deltalake raises plain Exception, OSError and ValueError as well as its own
+        damaged = InvalidInput(f"The Delta log of {location.uri} cannot be read: {storage.first_line(error)}")
+        if not isinstance(failure := storage.client_failure(location, error, "read", damaged), InvalidInput):
+            raise failure from None
         if unsupported := re.search(r"Feature '(.+?)' is not supported", str(error)):
             raise _refusal(location, unsupported[1]) from None
         if _CATALOG_MANAGED.search(str(error).replace(location.uri, "")):
@@ -110,7 +125,7 @@ def _replaying(location: Location, version: int | None) -> Iterator[None]:
                 raise InvalidInput(f"{location.uri} has no version {version}. Its latest is {latest}.") from None
             if earliest > 0:
                 raise log.LogCleanedUp(location, version) from None
-        raise InvalidInput(f"The Delta log of {location.uri} cannot be read: {storage.first_line(error)}") from error
+        raise failure from None
 
 
 def _metadata_of(table: DeltaTable) -> TableMetadata:
@@ -126,15 +141,16 @@ def _files(table: Location, actions: pa.RecordBatch, layout: Layout, metadata: T
     partitions = {}
     if metadata.partition_columns:
         partitions = dict(zip(actions["partition"].type.names, actions["partition"].flatten(), strict=True))
-    details = zip(*map(listed, ("path", "size_bytes", "num_records", "deletion_vector")), strict=True)
+    details = list(zip(*map(listed, ("path", "size_bytes", "num_records", "deletion_vector")), strict=True))
+    uncounted = (storage.logged_file(table, path) for path, _, rows, _ in details if rows is None)
+    footers = overlapping(layout.footer, uncounted, not storage.is_local(table))
     for index, (path, size, rows, vector) in enumerate(details):
         file = storage.logged_file(table, path)
         yield FileFragment(
             layout,
             file,
             file_identity(path, vector),
-            (layout.footer(file).metadata.num_rows if rows is None else rows)
-            - (vector["cardinality"] if vector else 0),
+            (next(footers).metadata.num_rows if rows is None else rows) - (vector["cardinality"] if vector else 0),
             size,
             {name: pa.concat_arrays([values.slice(index, 1)]) for name, values in partitions.items()},
             None if rows is None else FileStatistics(statistics, index),

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from limno.lake import storage
 from limno.lake.arrays import time_at
+from limno.lake.cloud.files import Piece, open_pieces
 from limno.lake.conform import match_fields
 from limno.lake.source import Bounds, Location
 
@@ -19,14 +20,19 @@ _MAX_DICTIONARY_BYTES = 1_100_000  # writers give up on a column's dictionary so
 _NANOSECONDS = {"milliseconds": 1_000_000, "microseconds": 1000, "nanoseconds": 1}
 
 
-def open_reader(file: Location, metadata: pq.FileMetaData = None, dictionaries: Sequence[int] = ()) -> pq.ParquetReader:
-    """Return a reader that decodes on the caller's thread. Unlike ParquetFile, it takes any column by position."""
+def open_reader(
+    file: Location, metadata: pq.FileMetaData = None, dictionaries: Sequence[int] = (), pieces: Sequence[Piece] = ()
+) -> pq.ParquetReader:
+    """Return a reader that decodes on the caller's thread. Unlike ParquetFile, it takes any column by position.
+
+    Given its `metadata`, a file in an object store is read from `pieces` alone.
+    """
     reader = pq.ParquetReader()
     reader.open(
-        storage.open_file(file),
+        storage.open_file(file) if metadata is None or storage.is_local(file) else open_pieces(file, pieces),
         metadata=metadata,
         read_dictionary=dictionaries,
-        pre_buffer=not storage.is_local(file),
+        pre_buffer=False,
         coerce_int96_timestamp_unit="us",
         arrow_extensions_enabled=True,
     )
@@ -38,6 +44,14 @@ class Footer:
     metadata: pq.FileMetaData
     leaves: dict[str, range]  # the Parquet columns that make up each of the table's columns, if the file has it
     dictionaries: list[int]  # the Parquet columns that are dictionary-encoded text
+
+    def ranges(self, columns: Iterable[str], row_groups: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """Yield where these columns' bytes start and end in the file."""
+        leaves = [leaf for name in columns for leaf in self.leaves.get(name, ())]
+        for group in map(self.metadata.row_group, row_groups):
+            for chunk in map(group.column, leaves):
+                start = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
+                yield start, start + chunk.total_compressed_size
 
     def bounds(self, field: pa.Field, row_groups: Sequence[int]) -> Bounds | None:
         """Return a column's range over some row groups. Floats have none, since statistics leave NaN out."""
@@ -112,14 +126,12 @@ class Layout:
         return footer
 
     def reader(self, file: Location, footer: Footer, dictionaries: bool) -> pq.ParquetReader:
-        """Return this thread's reader of a file. Opening one takes time for every column, read or not."""
+        """Return this thread's reader of a local file. Opening one takes time for every column, read or not."""
         key = file.uri, dictionaries
-        if getattr(self._last, "key", None) == key:
-            return self._last.reader
-        reader = open_reader(file, footer.metadata, footer.dictionaries if dictionaries else ())
-        if storage.is_local(file):  # a remote reader would hold on to the bytes it fetched
-            self._last.reader, self._last.key = reader, key
-        return reader
+        if getattr(self._last, "key", None) != key:
+            self._last.reader = open_reader(file, footer.metadata, footer.dictionaries if dictionaries else ())
+            self._last.key = key
+        return self._last.reader
 
     def _leaves(self, file: Location, metadata: pq.FileMetaData) -> dict[str, range]:
         shape = metadata.schema

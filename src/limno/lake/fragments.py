@@ -1,18 +1,21 @@
 """Some row groups of a Parquet file, read as rows of the table that the file belongs to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from limno.errors import InvalidInput
 from limno.lake import storage
 from limno.lake.arrays import from_numpy, rows_only, to_python
+from limno.lake.cloud.files import Piece, fetch
 from limno.lake.conform import conform_column
 from limno.lake.deletion_vectors import DeletionVector
-from limno.lake.footers import Layout
+from limno.lake.footers import Footer, Layout, open_reader
 from limno.lake.source import Bounds, ColumnPath, Location
 
 MAX_ROWS = 1 << 20  # in one fragment, where row groups allow
@@ -21,6 +24,11 @@ TEXT_DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 
 class Statistics(Protocol):
     def get(self, column: ColumnPath, /) -> Bounds | None: ...
+
+
+class Download(NamedTuple):
+    columns: frozenset[str]
+    fetched: Future[tuple[Footer, list[Piece]]]
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +43,7 @@ class FileFragment:
     deletions: DeletionVector | None = None
     row_groups: range | None = None  # None for the whole file
     first_row: int = 0
+    download: Download | None = field(default=None, repr=False)  # see `prefetch`
 
     def read(self, columns: Sequence[str], *, dictionaries: bool = False) -> pa.Table:
         if not columns:
@@ -45,16 +54,31 @@ class FileFragment:
         arrays = [stored[name] if name in stored else self._constant(name, dictionaries) for name in columns]
         return pa.Table.from_arrays(arrays, names=list(columns))
 
+    def fetch(self, columns: Iterable[str]) -> tuple[Footer, list[Piece]]:
+        """Download some columns from an object store."""
+        footer = self.layout.footer(self.file)
+        with storage.reading(self.file):
+            return footer, fetch(self.file, footer.ranges(columns, self._row_groups(footer)))
+
+    def _row_groups(self, footer: Footer) -> range:
+        return self.row_groups or range(footer.metadata.num_row_groups)
+
+    def _open(self, columns: list[str], dictionaries: bool) -> tuple[Footer, pq.ParquetReader]:
+        if storage.is_local(self.file):
+            footer = self.layout.footer(self.file)
+            return footer, self.layout.reader(self.file, footer, dictionaries)
+        early = self.download
+        footer, pieces = early.fetched.result() if early and early.columns.issuperset(columns) else self.fetch(columns)
+        return footer, open_reader(self.file, footer.metadata, footer.dictionaries if dictionaries else (), pieces)
+
     def _read_stored(self, columns: list[str], dictionaries: bool) -> dict[str, pa.ChunkedArray]:
         if not columns:
             return {}
-        footer = self.layout.footer(self.file)
-        names = [name for name in columns if name in footer.leaves]
-        leaves = [leaf for name in names for leaf in footer.leaves[name]]
-        row_groups = self.row_groups or range(footer.metadata.num_row_groups)
         with storage.reading(self.file):
-            reader = self.layout.reader(self.file, footer, dictionaries)
-            table = reader.read_row_groups(row_groups, leaves, use_threads=False)
+            footer, reader = self._open(columns, dictionaries)
+            names = [name for name in columns if name in footer.leaves]
+            leaves = [leaf for name in names for leaf in footer.leaves[name]]
+            table = reader.read_row_groups(self._row_groups(footer), leaves, use_threads=False)
             stored = {name: self._conform(name, table.column(i), dictionaries) for i, name in enumerate(names)}
         rows = table.num_rows
         if self.deletions:
@@ -93,8 +117,7 @@ class FileFragment:
         found = None
         if isinstance(column, str) and (self.row_groups is not None or self.statistics is None):
             footer = self.layout.footer(self.file)
-            row_groups = self.row_groups or range(footer.metadata.num_row_groups)
-            found = footer.bounds(self.layout.schema.field(column), row_groups)
+            found = footer.bounds(self.layout.schema.field(column), self._row_groups(footer))
         is_exact = self.deletions is None
         if found is None and self.statistics is not None:
             found, is_exact = self.statistics.get(column), is_exact and self.row_groups is None

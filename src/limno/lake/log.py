@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
 
 from limno.errors import InvalidInput, InvalidState, NotFound
 from limno.lake import storage
+from limno.lake.ahead import overlapping
+from limno.lake.cloud import objects
 from limno.lake.conform import physical_name
 from limno.lake.deletion_vectors import file_identity
 from limno.lake.metadata import TableMetadata
@@ -19,6 +22,7 @@ from limno.lake.source import Bounds, Location
 from limno.lake.statistics import safe_bounds
 
 LOG_FOLDER = "_delta_log"
+_PAGE = 1000  # names in one answer of an object store
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -145,10 +149,26 @@ def latest_version(location: Location) -> int:
 
 
 def _newest(location: Location) -> int | None:
-    for name in sorted(storage.names_in(storage.child(location, LOG_FOLDER)), reverse=True):
+    for name in sorted(_recent_names(storage.child(location, LOG_FOLDER)), reverse=True):
         if name[:20].isdigit() and (name[20:] == ".json" or name.startswith(".checkpoint.", 20)):
             return int(name[:20])
     return None
+
+
+def _recent_names(folder: Location) -> list[str]:
+    """An object store lists oldest first, a page at a time, so skip a long log as far as its last checkpoint."""
+    if storage.is_local(folder):
+        return storage.names_in(folder)
+    with storage.reading(folder):
+        if len(names := list(objects.files_under(folder, most=_PAGE))) < _PAGE:
+            return names
+        start = max((name for name in names if name[:20].isdigit()), default="")
+        with suppress(NotFound, ValueError, KeyError, TypeError):
+            hint = json.loads(storage.read_bytes(storage.child(folder, "_last_checkpoint")))
+            skipped = list(objects.files_under(folder, after=max(start, f"{hint['version']:020d}")))
+            if any(name[:20].isdigit() for name in skipped):
+                return skipped
+        return [*names, *objects.files_under(folder, after=start)]
 
 
 def earliest_version(location: Location) -> int:
@@ -162,19 +182,24 @@ def earliest_version(location: Location) -> int:
 
 def commits(location: Location, after: int = -1, until: int | None = None) -> Iterator[Commit]:
     """Yield the commits with `after` < version <= `until`, oldest first. Raise LogCleanedUp at one that is gone."""
-    for version in range(after + 1, (latest_version(location) if until is None else until) + 1):
-        file = storage.child(location, f"{LOG_FOLDER}/{version:020d}.json")
-        try:
-            content = storage.read_bytes(file)
-        except NotFound:
-            if version > latest_version(location):
-                return
-            raise LogCleanedUp(location, version) from None
-        try:
-            commit = _parse(version, content, file)
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
-            raise InvalidInput(f"{file.uri} is damaged: it is not a Delta commit.") from None
+    versions = range(after + 1, (latest_version(location) if until is None else until) + 1)
+    is_remote = len(versions) > 1 and not storage.is_local(location)
+    for version, commit in zip(versions, overlapping(partial(_read, location), versions, is_remote), strict=True):
+        if commit is None and version > latest_version(location):
+            return
+        if commit is None:
+            raise LogCleanedUp(location, version)
         yield commit
+
+
+def _read(location: Location, version: int) -> Commit | None:
+    file = storage.child(location, f"{LOG_FOLDER}/{version:020d}.json")
+    try:
+        return _parse(version, storage.read_bytes(file), file)
+    except NotFound:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+        raise InvalidInput(f"{file.uri} is damaged: it is not a Delta commit.") from None
 
 
 def _parse(version: int, content: bytes, file: Location) -> Commit:
@@ -191,5 +216,5 @@ def _parse(version: int, content: bytes, file: Location) -> Commit:
             metadata = TableMetadata.from_action(found)
     milliseconds = info.get("inCommitTimestamp", info.get("timestamp"))
     if not isinstance(milliseconds, int):
-        milliseconds = storage.info(file).mtime_ns // 1_000_000
+        milliseconds = storage.file_info(file).mtime_ns // 1_000_000
     return Commit(version, _EPOCH + timedelta(milliseconds=milliseconds), info, metadata, added, removed)

@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from limno.errors import InvalidInput
 from limno.lake import storage
+from limno.lake.ahead import overlapping
 from limno.lake.arrays import from_texts
 from limno.lake.conform import spark_schema
 from limno.lake.footers import Layout, open_reader
@@ -64,13 +66,11 @@ def _is_data(path: str) -> bool:
 
 def _open(root: Location, files: Mapping[str, tuple[Location, int]]) -> Source:
     schema, last, footers = pa.schema([]), None, []
-    for file, _ in files.values():
-        with storage.reading(file):
-            reader = open_reader(file)
-            stored = reader.schema_arrow
-        footers.append(reader.metadata)
+    described = overlapping(_describe, (file for file, _ in files.values()), not storage.is_local(root))
+    for file, stored, footer in described:
+        footers.append(footer)
         if last is None or not stored.equals(last):
-            schema, last = _merge(schema, _schema_of(file, stored, reader.metadata.schema), file), stored
+            schema, last = _merge(schema, _schema_of(file, stored, footer.schema), file), stored
     partitions = {name: values for name, values in _partitions(list(files)).items() if name not in schema.names}
     layout = Layout(spark_schema([*schema, *(pa.field(k, v.type) for k, v in partitions.items())], root.uri))
     fragments = []
@@ -79,6 +79,12 @@ def _open(root: Location, files: Mapping[str, tuple[Location, int]]) -> Source:
         partition = {name: pa.concat_arrays([values.slice(index, 1)]) for name, values in partitions.items()}
         fragments += FileFragment(layout, file, path, footer.num_rows, size, partition).split()
     return Source(root.uri, layout.schema, fragments)
+
+
+def _describe(file: Location) -> tuple[Location, pa.Schema, pq.FileMetaData]:
+    with storage.reading(file):
+        reader = open_reader(file)
+        return file, reader.schema_arrow, reader.metadata
 
 
 def _schema_of(file: Location, stored: pa.Schema, columns: Sequence[pa.Field]) -> pa.Schema:

@@ -1,17 +1,20 @@
-"""Files under a location, through one pyarrow filesystem, whether on disk or in an object store."""
+"""Files under a location, whether on disk or in an object store."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
-from limno.errors import InvalidInput, NotFound
+from limno.errors import InvalidInput, LimnoError, NotFound
+from limno.lake.cloud import failures, files, objects
 from limno.lake.source import Location
+
+T = TypeVar("T")
 
 _DISK = fs.LocalFileSystem()
 
@@ -20,6 +23,9 @@ def locate(place: str | os.PathLike[str] | Location) -> Location:
     """Return a location that means the same in any process: a path becomes absolute."""
     location = place if isinstance(place, Location) else Location(os.fspath(place))
     if not is_local(location):
+        from limno.spec.locations import refuse_credentials
+
+        refuse_credentials(location.uri)
         return Location(location.uri.rstrip("/"), location.options)
     return Location(str(Path(_disk_path(location.uri)).expanduser().absolute()), location.options)
 
@@ -33,25 +39,7 @@ def _disk_path(uri: str) -> str:
 
 
 def filesystem(location: Location) -> tuple[fs.FileSystem, str]:
-    """Return the filesystem that holds a location, and the location's path in it."""
-    if is_local(location):
-        return _DISK, _disk_path(location.uri).rstrip("/")
-    scheme, _, rest = location.uri.partition("://")
-    bucket, _, path = rest.partition("/")
-    try:
-        store = _object_store(f"{scheme}://{bucket}", tuple(sorted(location.options.items())))
-    except Exception as error:  # deltalake raises plain Exception as well as its own
-        reason = first_line(error).partition(" Known schemes")[0]
-        raise InvalidInput(f"{location.uri} is not storage that can be opened: {reason}") from error
-    return store, unquote(path).rstrip("/")
-
-
-@lru_cache(maxsize=64)
-def _object_store(bucket: str, options: tuple[tuple[str, str], ...]) -> fs.FileSystem:
-    # deltalake's own client, so that one set of options and credentials serves both the log and the data.
-    from deltalake.fs import DeltaStorageHandler
-
-    return fs.PyFileSystem(DeltaStorageHandler(bucket, dict(options)))
+    return _DISK, _disk_path(location.uri)
 
 
 def child(location: Location, path: str) -> Location:
@@ -72,42 +60,83 @@ def logged_file(table: Location, path: str) -> Location:
     return file
 
 
+def file_info(file: Location) -> fs.FileInfo:
+    """Look for a file. In an object store this is one request, and finds no folder."""
+    with reading(file):
+        if is_local(file):
+            return _DISK.get_file_info(_disk_path(file.uri))
+        try:
+            return objects.head(file)
+        except FileNotFoundError:
+            return fs.FileInfo(file.uri, fs.FileType.NotFound)
+
+
 def info(location: Location) -> fs.FileInfo:
-    store, path = filesystem(location)
+    """Look for a file or a folder."""
+    if is_local(location):
+        return file_info(location)
+    # The folder comes first: credentials that are good for one table only may not look at the name above its files.
     with reading(location):
-        return store.get_file_info(path or "/")
+        is_folder = objects.files_under(location, most=1) or location.uri.count("/") == 2
+    return fs.FileInfo(location.uri, fs.FileType.Directory) if is_folder else file_info(location)
+
+
+def listing(folder: Location) -> list[fs.FileInfo]:
+    """Return the files and folders directly inside a folder."""
+    with reading(folder):
+        if not is_local(folder):
+            return objects.listing(folder)
+        entries: list[fs.FileInfo] = _DISK.get_file_info(fs.FileSelector(_disk_path(folder.uri)))
+    return entries
 
 
 def names_in(folder: Location) -> list[str]:
     """Return the names directly inside a folder, or none if it is not there."""
-    store, path = filesystem(folder)
-    with reading(folder):
-        if store is not _DISK:
-            return [entry.base_name for entry in store.get_file_info(fs.FileSelector(path, allow_not_found=True))]
-        try:
-            return os.listdir(path)  # noqa: PTH208 - several times quicker than listings that look at each file
-        except (FileNotFoundError, NotADirectoryError):
-            return []
+    if not is_local(folder):
+        return [entry.base_name for entry in listing(folder)]
+    with reading(folder), suppress(FileNotFoundError, NotADirectoryError):
+        return os.listdir(_disk_path(folder.uri))  # noqa: PTH208 - several times quicker than a listing
+    return []
 
 
 def files_under(folder: Location) -> dict[str, fs.FileInfo]:
     """Return every file below a folder, by relative path, in order."""
-    store, path = filesystem(folder)
     with reading(folder):
-        entries = store.get_file_info(fs.FileSelector(path, recursive=True))
+        if not is_local(folder):
+            return dict(sorted(objects.files_under(folder).items()))
+        path = _disk_path(folder.uri).rstrip("/")
+        entries = _DISK.get_file_info(fs.FileSelector(path, recursive=True))
     start = len(path) + 1 if path else 0
     return dict(sorted((entry.path[start:], entry) for entry in entries if entry.is_file))
 
 
 def open_file(file: Location) -> pa.NativeFile:
-    store, path = filesystem(file)
-    return pa.OSFile(path) if store is _DISK else store.open_input_file(path)
+    return pa.OSFile(_disk_path(file.uri)) if is_local(file) else files.open_object(file)
 
 
 def read_bytes(file: Location) -> bytes:
-    with reading(file), open_file(file) as stream:
-        content: bytes = stream.read()
-    return content
+    with reading(file):
+        return Path(_disk_path(file.uri)).read_bytes() if is_local(file) else bytes(objects.get(file))
+
+
+@contextmanager
+def creating(file: Location) -> Iterator[pa.NativeFile]:
+    """Write a file, and any folder above it. An object appears whole or not at all."""
+    if is_local(file):
+        path = Path(_disk_path(file.uri))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with pa.OSFile(str(path), "wb") as stream:
+            yield stream
+    else:
+        yield (stream := pa.BufferOutputStream())
+        objects.put(file, memoryview(stream.getvalue()).cast("B"))
+
+
+def delete(file: Location) -> None:
+    if is_local(file):
+        Path(_disk_path(file.uri)).unlink(missing_ok=True)
+    else:
+        objects.delete(file)
 
 
 @contextmanager
@@ -132,3 +161,15 @@ def first_line(error: BaseException) -> str:
 def table_uri(location: Location) -> str:
     """Return a location as deltalake wants it, which would misread a path that holds `%`, `#` or `?`."""
     return Path(locate(location).uri).as_uri() if is_local(location) else location.uri
+
+
+def retrying(table: Location, use: Callable[[dict[str, str]], T]) -> T:
+    """Use deltalake, given the options for its own client, and again where that client gives up too soon."""
+    return use({}) if is_local(table) else objects.retrying(table, use)
+
+
+def client_failure(table: Location, error: BaseException, action: str, otherwise: LimnoError) -> LimnoError:
+    """Return what to raise for an error of deltalake's, whose text may hold credentials."""
+    if is_local(table):
+        return otherwise
+    return failures.explain(table, error, action) or type(otherwise)(failures.without_secrets(str(otherwise), table))

@@ -27,14 +27,13 @@ def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime
     location, cutoff = storage.locate(location), (now or datetime.now(UTC)) - keep
     table = delta.load(location)
     version = oldest = table.version()
-    with writing_to(location):
-        needed = set(table.get_add_actions().column("path").to_pylist())
+    needed = set(delta.live_files(location, table)["path"].to_pylist())
     with suppress(log.LogCleanedUp):
         while oldest > 0 and (commit := next(log.commits(location, oldest - 1, oldest))).time > cutoff:
             needed.update(file.path for file in commit.removed)
             oldest -= 1
     unneeded = [name for name in storage.names_in(location) if name not in needed and _OUR_FILE.fullmatch(name)]
-    stale = [name for name in unneeded if (storage.info(storage.child(location, name)).mtime or cutoff) <= cutoff]
+    stale = [name for name in unneeded if (storage.file_info(storage.child(location, name)).mtime or cutoff) <= cutoff]
     _delete(location, stale)
 
     folder = storage.child(location, log.LOG_FOLDER)
@@ -42,14 +41,13 @@ def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime
     checkpoints = [number for name, number in entries.items() if name.endswith(".checkpoint.parquet")]
     if version - max(checkpoints, default=0) >= _CHECKPOINT_INTERVAL:
         with writing_to(location):
-            table.create_checkpoint()
+            storage.retrying(location, lambda _: table.create_checkpoint())
     start = max((number for number in checkpoints if number <= oldest), default=0)
     _delete(folder, sorted(name for name, number in entries.items() if number < start))
     return len(stale)
 
 
 def _delete(folder: Location, names: list[str]) -> None:
-    for name in names:
-        store, path = storage.filesystem(storage.child(folder, name))
-        with writing_to(folder), suppress(FileNotFoundError):
-            store.delete_file(path)
+    with writing_to(folder):
+        for name in names:
+            storage.delete(storage.child(folder, name))

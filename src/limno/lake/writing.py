@@ -19,6 +19,7 @@ from limno.lake.arrays import to_python
 from limno.lake.source import Location
 from limno.lake.types import spark_json
 
+_MARK = "limno.commit"
 _MAX_KEY_LENGTH = 200  # characters; longer text gets no range in the log
 
 
@@ -44,23 +45,19 @@ def write_file(location: Location, table: pa.Table, *, prefix: str = "part") -> 
     """
     location = storage.locate(location)
     name = f"{prefix}-{uuid.uuid4().hex}.parquet"
-    store, path = storage.filesystem(storage.child(location, name))
     keys = [(names, values) for names, values in _leaves(table.column_names, table.columns) if _is_key(values.type)]
     codecs = dict(pair for field in table.schema for pair in _codecs(field.name, field.type))
-    with writing_to(location):
-        if storage.is_local(location):
-            store.create_dir(location.uri)
-        with store.open_output_stream(path, compression=None) as stream:
-            pq.write_table(
-                table,
-                stream,
-                compression=codecs,
-                compression_level={column: 1 for column, codec in codecs.items() if codec == "zstd"},
-                use_dictionary=[".".join(names) for names, values in keys if values.type == pa.string()],
-                write_statistics=[".".join(names) for names, _ in keys],
-                store_schema=False,
-            )
-            size = stream.tell()
+    with writing_to(location), storage.creating(storage.child(location, name)) as stream:
+        pq.write_table(
+            table,
+            stream,
+            compression=codecs,
+            compression_level={column: 1 for column, codec in codecs.items() if codec == "zstd"},
+            use_dictionary=[".".join(names) for names, values in keys if values.type == pa.string()],
+            write_statistics=[".".join(names) for names, _ in keys],
+            store_schema=False,
+        )
+        size = stream.tell()
     return WrittenFile(name, size, table.num_rows, _statistics(table.num_rows, keys))
 
 
@@ -130,27 +127,51 @@ def commit(
 
     from limno.lake.delta import load
 
-    location, now = storage.locate(location), time.time_ns() // 1_000_000
-    table = load(location) if log.is_delta(location) else None
-    if read_version not in (None, table.version() if table else -1):
-        raise _conflict(location)
+    location, now, mark = storage.locate(location), time.time_ns() // 1_000_000, uuid.uuid4().hex
     delta_schema = Schema.from_json(json.dumps(spark_json(pa.struct(schema))))
     adds = [transaction.AddAction(file.path, file.size, {}, now, data_change, file.statistics) for file in add]
-    once = CommitProperties(dict(metadata or {}), max_commit_retries=0)
-    with writing_to(location):
-        creation: dict[str, Any] = {"storage_options": dict(location.options), "commit_properties": once}
+    removes = [] if overwrite else [transaction.RemoveAction(path, data_change, now) for path in remove]
+    once = CommitProperties({**(metadata or {}), _MARK: mark}, max_commit_retries=0)
+
+    def send(table: DeltaTable | None, options: dict[str, str]) -> int:
+        uri = storage.table_uri(location)
         if table is None and not properties:
-            transaction.create_table_with_add_actions(storage.table_uri(location), delta_schema, adds, **creation)
+            transaction.create_table_with_add_actions(
+                uri, delta_schema, adds, storage_options=options, commit_properties=once
+            )
             return 0
         if table is None:  # only an empty table can be created with properties that deltalake does not know
-            creation |= {"configuration": properties, "raise_if_key_not_exists": False}
-            table = DeltaTable.create(storage.table_uri(location), delta_schema, **creation)
+            unmarked = CommitProperties(dict(metadata or {}), max_commit_retries=0)
+            creation: dict[str, Any] = {"configuration": properties, "raise_if_key_not_exists": False}
+            table = DeltaTable.create(
+                uri, delta_schema, storage_options=options, commit_properties=unmarked, **creation
+            )
         _prepare(location, table, [] if overwrite else delta_schema.fields, properties or {})
-        removes = [] if overwrite else [transaction.RemoveAction(path, data_change, now) for path in remove]
-        version = table.version() + 1
-        mode = "overwrite" if overwrite else "append"
+        version, mode = table.version() + 1, "overwrite" if overwrite else "append"
         table.create_write_transaction([*removes, *adds], mode, delta_schema, commit_properties=once)
-    return version
+        return version
+
+    def attempt(options: dict[str, str]) -> int:
+        table = load(location) if log.is_delta(location) else None
+        before = table.version() if table else -1
+        if read_version not in (None, before):
+            raise _conflict(location)
+        try:
+            return send(table, options)
+        except Exception:
+            if (version := _find_commit(location, mark, before)) is None:
+                raise
+            return version
+
+    with writing_to(location):
+        return storage.retrying(location, attempt)
+
+
+def _find_commit(location: Location, mark: str, after: int) -> int | None:
+    """When the answer to a commit is lost, the client sends it again, and takes its own first try for a rival."""
+    if storage.is_local(location) or not log.is_delta(location):
+        return None
+    return next((each.version for each in log.commits(location, after) if each.info.get(_MARK) == mark), None)
 
 
 def _prepare(location: Location, table: Any, fields: Sequence[Any], properties: Mapping[str, str]) -> None:
@@ -179,6 +200,7 @@ def writing_to(location: Location) -> Iterator[None]:
     except (LimnoError, MemoryError):
         raise
     except Exception as error:  # deltalake raises plain Exception, OSError and ValueError as well as its own
+        failure = LimnoError(f"Could not write to {location.uri}: {storage.first_line(error)}")
         if type(error).__name__ == "CommitFailedError" or "already exists" in str(error):
-            raise _conflict(location) from error
-        raise LimnoError(f"Could not write to {location.uri}: {storage.first_line(error)}") from error
+            failure = _conflict(location)
+        raise storage.client_failure(location, error, "write to", failure) from None

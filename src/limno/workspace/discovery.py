@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from limno.errors import InvalidInput
+from limno.errors import InvalidInput, LimnoError
 from limno.spec.names import MAX_PART, name_for_folder
 from limno.workspace import entries as stored
 from limno.workspace.entries import Entry, entries
@@ -23,7 +23,7 @@ MAX_DEPTH = 5
 def discover(store: Store, schema: Entry) -> None:
     """Add the tables that have appeared. A folder that is out of reach hides none that are known already."""
     if schema.folder:
-        with suppress(InvalidInput):
+        with suppress(LimnoError):
             add_found(store, schema, tables_under(schema.folder, schema.storage_options, _known(store, schema)))
 
 
@@ -41,18 +41,21 @@ def _walk(folder: "Location", known: Collection[str], depth: int) -> Iterator[st
     from pyarrow import fs
 
     from limno.lake import log, storage
+    from limno.lake.ahead import overlapping
 
-    filesystem, path = storage.filesystem(folder)
-    with storage.reading(folder):
-        listing = filesystem.get_file_info(fs.FileSelector(path))
-    for name in (item.base_name for item in listing if item.type == fs.FileType.Directory):
-        child = storage.child(folder, name)
-        if name.startswith((".", "_")) or child.uri in known:
-            continue
-        with suppress(InvalidInput):  # one folder that cannot be read does not hide the others
-            if log.is_delta(child):
-                yield child.uri
-            elif depth > 1:
+    def is_table(child: "Location") -> bool | None:
+        with suppress(LimnoError):  # one folder that cannot be read does not hide the others
+            return log.is_delta(child)
+        return None
+
+    names = [item.base_name for item in storage.listing(folder) if item.type == fs.FileType.Directory]
+    children = [storage.child(folder, name) for name in names if not name.startswith((".", "_"))]
+    children = [child for child in children if child.uri not in known]
+    for child, found in zip(children, overlapping(is_table, children, not storage.is_local(folder)), strict=True):
+        if found:
+            yield child.uri
+        elif found is not None and depth > 1:
+            with suppress(LimnoError):
                 yield from _walk(child, known, depth - 1)
 
 

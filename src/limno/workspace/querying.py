@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from limno.errors import InvalidInput, LimitExceeded, LimnoError, PermissionDenied
+from limno.lake.cloud.failures import StorageFailure
 from limno.lake.delta import open_delta
 from limno.lake.source import Source
 from limno.spec.durations import parse_duration
@@ -86,14 +87,14 @@ class Reader:
         """An error from behind someone else's view could quote columns, files or values that the view hides."""
         try:
             yield
-        except InvalidInput as error:
+        except (InvalidInput, StorageFailure) as error:
             if not self._borrowed or isinstance(error, LimitExceeded):
                 raise
             views = list(self._borrowed.values())
             for view in views:
                 try:
                     Reader(self._lake.workspace.acting_as(view.owner_id)).view_schema(view)
-                except InvalidInput:
+                except (InvalidInput, StorageFailure):
                     raise _hidden(view) from None
             query.output_schema(self.resolve, parameters)  # raises the caller's own mistake, if that is what it was
             raise InvalidInput(

@@ -122,11 +122,11 @@ class Health(Resource):
         self.lake.require_admin("scan every schema")
         if not (schemas := self._watched()):
             return []
-        from limno.workspace.health.scanning import is_due, scan
+        from limno.workspace.health.scanning import due_among, scan
 
         access = self.lake.access()
         tables = [table for schema, _ in schemas for table in access.visible(schema)]
-        due = [table for table, state in self._with_state(tables) if is_due(table, state)]
+        due = due_among(list(self._with_state(tables)))
         return scan(self.lake.workspace, due, None) if due else []
 
     @operation

@@ -27,7 +27,7 @@ def has_changed(location: Location, mark: Sequence[int]) -> bool:
 
 
 def mark_at(location: Location, version: int) -> tuple[int, ...]:
-    file = storage.info(storage.child(location, f"{log.LOG_FOLDER}/{version:020d}.json"))
+    file = storage.file_info(storage.child(location, f"{log.LOG_FOLDER}/{version:020d}.json"))
     return (version,) if file.type == fs.FileType.NotFound else (version, file.size, file.mtime_ns or 0)
 
 

@@ -13,6 +13,7 @@ from limno.errors import LimnoError
 from limno.health.clock import moment
 from limno.health.history import Tally
 from limno.health.judging import Case, judge
+from limno.lake.ahead import overlapping
 from limno.lake.storage import first_line, is_local
 from limno.spec.health import HealthOptions
 from limno.spec.verdicts import COLUMN_UNREADABLE, TABLE_UNREADABLE, Dismissal, Freshness, Measure, Verdict, worst
@@ -136,7 +137,14 @@ def backtest(store: Store, table: Entry, times: Sequence[datetime]) -> Iterator[
         yield (previous := _report(table, verdict, graph, since))
 
 
-def is_due(table: Entry, stored: Any) -> bool:
+def due_among(tables: Sequence[tuple[Entry, Any]]) -> list[Entry]:
+    """Each table comes with its row of health_tables, if any."""
+    is_remote = not all(is_local(table.place) for table, _ in tables)
+    verdicts = overlapping(lambda pair: _is_due(*pair), tables, is_remote)
+    return [table for (table, _), is_due in zip(tables, verdicts, strict=True) if is_due]
+
+
+def _is_due(table: Entry, stored: Any) -> bool:
     """Whether a table has a new commit, or has reached a time at which its verdict may change."""
     if stored is None or stored.next_check is None or stored.next_check <= now():
         return True

@@ -1,7 +1,7 @@
 """Keep a trail's tally of rows by event day and segment up to date, reading only the files that changed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +12,12 @@ from limno.forecast.calendar import DAY
 from limno.health.history import TALLY_ARRAYS, Tally
 from limno.health.judging import needs_event_days
 from limno.lake import log
+from limno.lake.ahead import overlapping
 from limno.lake.delta import open_changes, open_delta
 from limno.lake.fragments import FileFragment
+from limno.lake.prefetch import prefetched, with_head_start
 from limno.lake.source import Fragment, Location
+from limno.lake.storage import is_local
 from limno.spec.health import MAX_SEGMENTS, HealthOptions
 from limno.spec.zones import zone_named
 from limno.workspace.health.counting import Counts, choose_time_column, count, resolve_columns, too_many_segments
@@ -23,6 +26,7 @@ from limno.workspace.health.trail import Trail, thinned
 
 # A new tally replays rewrites only until it has read this many rows, or three times the table if that is more.
 _REPLAYED_ROWS = 20_000_000
+_HEAD_START = 1 << 20  # bytes fetched early for each commit in an object store
 
 
 def tally(location: Location, trail: Trail, options: HealthOptions, table: str, at: float) -> Trail:
@@ -60,6 +64,7 @@ class _Tallying:
 
     def __init__(self, location: Location, trail: Trail, options: HealthOptions, column: str | None, is_begun: bool):
         self._location, self._trail, self._options, self._column = location, trail, options, column
+        self._columns = [*options.segments, *([column] if column else [])]
         self._old = trail.history.tally if is_begun else Tally()
         self._after = trail.tally_version if is_begun else -1
         self._budget = np.inf if is_begun else max(_REPLAYED_ROWS, 3 * trail.history.totals[-1])
@@ -68,9 +73,11 @@ class _Tallying:
         self._entries: list[tuple[float, ...]] = []
 
     def finish(self) -> Tally:
-        for version in range(self._trail.version, self._after, -1):
+        versions = range(self._trail.version, self._after, -1)
+        changes = overlapping(self._changes, versions, not is_local(self._location))
+        for version in versions:
             try:
-                is_replayed = self._replay(version)
+                is_replayed = self._replay(*next(changes))
             except (NotFound, log.LogCleanedUp):  # vacuumed
                 is_replayed = False
             if not is_replayed:
@@ -84,21 +91,22 @@ class _Tallying:
         old = np.column_stack([getattr(self._old, name) for name in TALLY_ARRAYS])
         return np.vstack([old, np.reshape(self._entries[::-1], (-1, len(TALLY_ARRAYS)))])
 
-    def _replay(self, version: int) -> bool:
+    def _changes(self, version: int) -> tuple[log.Commit, Sequence[Fragment], Sequence[Fragment]]:
+        """Return a commit with the rows that it added and removed."""
         [commit] = log.commits(self._location, version - 1, version)
+        added, removed = (
+            open_changes(self._location, self._trail.metadata, [file for file in files if file.data_change]).fragments
+            for files in (commit.added, commit.removed)
+        )
+        return commit, with_head_start(added, self._columns, _HEAD_START), removed
+
+    def _replay(self, commit: log.Commit, added: Sequence[Fragment], removed: Sequence[Fragment]) -> bool:
         if not commit.changes_data:
             return True
         if self._budget < 0:
             return False
-        added, removed = (
-            self._count(
-                open_changes(
-                    self._location, self._trail.metadata, [file for file in files if file.data_change]
-                ).fragments
-            )
-            for files in (commit.added, commit.removed)
-        )
-        self._enter(version, added, {key: rows for key, (rows, _) in removed.items()}, writes_anew(commit))
+        counts, gone = self._count(added), {key: rows for key, (rows, _) in self._count(removed).items()}
+        self._enter(commit.version, counts, gone, writes_anew(commit))
         return True
 
     def _enter_the_rest(self, version: int) -> None:
@@ -123,7 +131,7 @@ class _Tallying:
 
     def _count(self, fragments: Iterable[Fragment]) -> Counts:
         total: Counts = {}
-        for fragment in fragments:
+        for fragment in prefetched(fragments, self._columns):
             assert isinstance(fragment, FileFragment)
             if (part := (fragment.identity, fragment.first_row)) not in self._counted:
                 zone = zone_named(self._options.timezone)
