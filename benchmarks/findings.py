@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
@@ -19,6 +20,7 @@ import limno
 from benchmarks import faults, wide
 from benchmarks.peers import LOOPBACK_ONLY, NO_TELEMETRY, environment
 from limno.profiling.refresh import refresh
+from limno.workspace import queue
 from limno.workspace.jobs import refresh_job
 from limno.workspace.judging import Judging
 from limno.workspace.session import Workspace
@@ -130,14 +132,15 @@ def cost_of_one_more_day(history):
     """In a warm worker, so that start-up, which findings hardly add to, does not flatter them."""
     with TemporaryDirectory() as folder:
         workspace, path = Workspace(Path(folder) / "home"), Path(folder) / "wide"
-        write_deltalake(path, pa.concat_tables(wide.day_of_rows(day, 10_000) for day in range(history)))
+        write_deltalake(path, pa.concat_tables(wide.day_of_rows(day, 20_000) for day in range(history)))
         lake, pairs = workspace.as_admin(), []
         lake.tables.add("main.bench.wide", path)
         monitor = lake.monitors.create("main.bench.wide", baseline=str(wide.baseline()), backfill="all", **WIDE)
+        claim = replace(queue.claim(workspace.store), full=False)
         for day in range(history, history + 4):
             write_deltalake(path, wide.day_of_rows(day, 10_000_000 // wide.DAYS), mode="append")
             started = time.perf_counter()
-            job = refresh_job(workspace, monitor, Path(folder) / "scratch", full=False, purge=False)
+            job = refresh_job(workspace, monitor, Path(folder) / "scratch", claim)
             opened = time.perf_counter()
             judging = Judging(workspace, monitor, job)
             prepared = time.perf_counter()

@@ -61,7 +61,13 @@ def test_ids_counters_and_calendar_columns_are_quiet_whatever_their_names(zone, 
 def test_a_baseline_a_tenth_the_size_of_a_window_raises_nothing():
     options = {"problem": "classification", "prediction": "prediction", "label": "label", "model_id": "model"}
     for seed in range(3):
-        assert findings_of(shop(9, 3000, seed=seed), baseline=table_of(shop(1, 300, seed=9 + seed)), **options) == []
+        assert findings_of(shop(7, 3000, seed=seed), baseline=table_of(shop(1, 300, seed=9 + seed)), **options) == []
+
+
+def test_values_that_keep_coming_and_going_become_a_habit():
+    columns = shop(80, 400)
+    columns["campaign"] = np.char.add("c", (columns["window"] // 10 + columns["items"] % 3).astype(str))
+    assert max(day for day, *_ in gist(findings_of(columns))) < 30
 
 
 def test_labels_that_have_not_come_yet_are_quiet():

@@ -2,6 +2,9 @@ from collections import Counter
 from datetime import date
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 import limno
@@ -54,3 +57,21 @@ def test_the_rise_in_nulls_and_the_unseen_category_of_car_loan_dq(granularity):
         ("null_share", "driver_tenure", None),
         ("new_category", "size_of_downpayment", "50%"),
     }
+
+
+def test_estimated_scores_stand_in_for_labels_that_have_not_come():
+    census = pq.read_table(shared("data/inference/census_ma_employment.parquet"))
+    is_reference = pc.equal(census["period"], "reference")
+    census = census.select(["employed", "prediction", "predicted_probability"])
+    live = census.filter(pc.invert(is_reference))
+    live = live.append_column("ts", pa.array(np.arange(len(live), dtype=np.int32) // 5000, pa.date32()))
+    options = {"time": "ts", "problem": "classification", "prediction": "prediction", "label": "employed"}
+    options |= {"proba": ["predicted_probability"], "baseline": census.filter(is_reference)}
+
+    def quality(table):
+        rows = limno.profile(table, **options).findings.to_pylist()
+        own = [row for row in rows if row["kind"] == "model_quality"]
+        return [((row["window"]["start"].date() - date(1970, 1, 1)).days, "estimated" in row["message"]) for row in own]
+
+    assert quality(faults.replaced(live, "employed", pa.nulls(len(live)))) == [(27, True), (28, True)]
+    assert quality(live) == [(27, False), (28, False)]

@@ -114,6 +114,7 @@ def test_files_go_under_the_schemas_storage_and_are_not_found_twice(lake, orders
     assert [t.name for t in lake.tables.list("main.out")] == [
         "orders",
         "orders_drift_metrics",
+        "orders_findings",
         "orders_profile_metrics",
     ]
 

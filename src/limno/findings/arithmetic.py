@@ -30,7 +30,8 @@ def deviance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def before(values: np.ndarray, first: float = np.nan, by: int = 1) -> np.ndarray:
     """Return the value of the window before."""
-    moved = np.full_like(values, first)
+    moved = np.empty_like(values)
+    moved[..., :by] = first
     moved[..., by:] = values[..., :-by]
     return moved
 

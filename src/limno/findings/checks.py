@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from limno.findings import clocks, numbers, others, quality, schema, shares, volume
+from limno.findings import clocks, numbers, others, quality, schema, shares
 from limno.findings.arithmetic import angle
 from limno.findings.categories import Categories
 from limno.findings.gauges import Gauge, Reading, read
 from limno.findings.history import History
 from limno.findings.rows import Rows
+from limno.findings.volume import Volume
 from limno.profiling.tables import INSTANT
 from limno.spec.findings import FindingKind
 from limno.spec.profile import TABLE_ROW, ProfileSpec
@@ -57,7 +58,9 @@ def readings(history: History, spec: ProfileSpec, *, everything: bool = False) -
         "quality": quality.gauges(history, spec.problem),
         "custom": others.custom_gauges(history, _numeric(history.profile, spec), _numeric(history.drift, spec)),
     }
-    in_order = iter(read(history, [gauge for own in gauges.values() for gauge in own]))
+    volume = Volume.of(history)
+    all_read, usual_rows = read(history, [gauge for own in gauges.values() for gauge in own], volume.counts)
+    in_order = iter(all_read)
     found = {name: [next(in_order) for _ in own] for name, own in gauges.items()}
 
     [nulls], [keys] = found["nulls"], found["keys"]
@@ -74,7 +77,7 @@ def readings(history: History, spec: ProfileSpec, *, everything: bool = False) -
     models = [quality.settle(history, reading) for reading in found["quality"]]
     for reading in found["custom"]:
         reading.flags &= reading.is_by_history
-    return [*volume.readings(history), nulls, *values, keys, *models, *found["custom"]]
+    return [*volume.readings(history, usual_rows), nulls, *values, keys, *models, *found["custom"]]
 
 
 def bands(history: History, spec: ProfileSpec, columns: Sequence[str], since: int) -> pa.Table:

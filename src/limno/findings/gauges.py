@@ -8,7 +8,7 @@ import numpy as np
 
 from limno.findings.arithmetic import before, earlier_mean
 from limno.findings.history import History
-from limno.forecast import MIN_HISTORY, Forecast, forecast
+from limno.forecast import MIN_HISTORY, Forecast, Series, forecast_together
 from limno.spec.findings import FindingKind
 
 # Without history nothing is known of how windows usually differ, so it takes more to matter.
@@ -63,17 +63,12 @@ class Reading:
         return np.asarray((self.actual - self.expected) / self.spread)
 
 
-def read(history: History, gauges: Sequence[Gauge]) -> list[Reading]:
-    """Forecast all gauges in one walk through the windows, which costs little more than one gauge does."""
-    if not gauges:
-        return []
-    values = np.concatenate([gauge.values[:, :-1] for gauge in gauges])
-    noise = np.nan_to_num(np.concatenate([gauge.noise[:, :-1] for gauge in gauges]), posinf=0)
-    timeline, ends = history.timeline, np.cumsum([len(gauge.series) for gauge in gauges])
-    usual = forecast(timeline.local_starts, values, timeline.step, noise=noise)
-    return [
-        _read(history, gauge, usual[end - len(gauge.series) : end]) for gauge, end in zip(gauges, ends, strict=True)
-    ]
+def read(history: History, gauges: Sequence[Gauge], counts: np.ndarray) -> tuple[list[Reading], Forecast]:
+    """Forecast all gauges, and the row counts, in one walk through the windows."""
+    batches = [Series(gauge.values[:, :-1], noise=np.nan_to_num(gauge.noise[:, :-1], posinf=0)) for gauge in gauges]
+    timeline = history.timeline
+    *usual, rows = forecast_together(timeline.local_starts, [*batches, Series(counts, counts=True)], timeline.step)
+    return [_read(history, gauge, own) for gauge, own in zip(gauges, usual, strict=True)], rows
 
 
 def _read(history: History, gauge: Gauge, usual: Forecast) -> Reading:
@@ -87,7 +82,8 @@ def _read(history: History, gauge: Gauge, usual: Forecast) -> Reading:
     is_young = (count >= fewest) & (history.age < MIN_HISTORY)
 
     def choose(*options: np.ndarray | float) -> np.ndarray:
-        return np.select([by_history, by_baseline, is_young], options, np.nan)
+        own, of_baseline, of_young = options
+        return np.where(by_history, own, np.where(by_baseline, of_baseline, np.where(is_young, of_young, np.nan)))
 
     lowest, highest = (before(extreme.accumulate(actual, axis=1)) for extreme in (np.fmin, np.fmax))
     doubt = np.hypot(noise, gauge.noise[:, -1:]), np.hypot(noise, before(np.fmax.accumulate(noise, axis=1)))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limno.findings.arithmetic import CHANCE, before, earlier_median, ever, runs_from, threshold
+from limno.findings.arithmetic import CHANCE, before, earlier_median, earlier_sum, ever, runs_from, threshold
 from limno.findings.gauges import Gauge, Reading, with_kin
 from limno.findings.history import History
+from limno.forecast import MIN_HISTORY
 from limno.spec.findings import FindingKind
 
 _LEAST_SHIFT = 0.3  # of the column's usual standard deviation
@@ -23,7 +24,10 @@ _MANY = 30
 def gauges(history: History, is_muted: np.ndarray, *, everything: bool) -> list[Gauge]:
     series = history.having("avg")
     columns = series % history.width
-    is_suspect = (_is_significant(history, series) | _is_significant(history, series, from_baseline=True)).any(1)
+    is_young = earlier_sum(history.of("count", series) > 0) < MIN_HISTORY
+    is_suspect = (
+        _is_significant(history, series) | (_is_significant(history, series, from_baseline=True) & is_young)
+    ).any(1)
     is_suspect |= _follows_gap(history, series).any(1)
     series = series[with_kin(is_suspect & ~is_muted[columns].all(1), columns, everything=everything)]
     rows, means, spreads = (history.with_baseline(name, series) for name in ("count", "avg", "stddev"))

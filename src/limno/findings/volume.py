@@ -1,12 +1,14 @@
 """Row counts, of the table and of each slice, and slices that appear or vanish."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from limno.findings.arithmetic import before, deviance, earlier_sum, ever, threshold
 from limno.findings.categories import LISTED, churns, is_beyond_chance, is_notable
 from limno.findings.gauges import Gauge, Reading
 from limno.findings.history import History
-from limno.forecast import MIN_HISTORY, count_range, forecast
+from limno.forecast import MIN_HISTORY, Forecast, count_range
 from limno.spec.findings import FindingKind
 from limno.spec.profile import ALL_MODELS
 
@@ -14,27 +16,39 @@ _LEAST_LOSS, _LEAST_GAIN = 0.15, 0.3  # in logarithms, so that losing 45% is hig
 _YOUNG_LOSS = 0.4  # of the previous snapshot's rows, before there are enough snapshots for a forecast
 
 
-def readings(history: History) -> list[Reading]:
-    """Model versions are left out: that traffic moves between them is the point of having them."""
-    groups = np.array([number for number, group in enumerate(history.groups) if group.model_id == ALL_MODELS])
-    keys = np.unique([history.groups[number].slice_key or "" for number in groups], return_inverse=True)[1]
-    sizes = history.sizes[groups]
-    listed = np.zeros((keys.max() + 1, sizes.shape[1]), np.intp)
-    np.add.at(listed, keys, sizes > 0)
-    is_complete = ((listed > 0) & (listed < LISTED))[keys]
-    is_complete[0] = True
-    counts = np.where((sizes > 0) | (is_complete & ever(sizes > 0)), sizes, np.nan)
-    found = _counts(history, groups * history.width, counts)
-    is_debut = (sizes > 0) & ~before(ever(sizes > 0), False) & is_notable(sizes, sizes[0])
-    is_new = is_debut & ~churns(history, is_debut, keys) & is_beyond_chance(sizes, sizes[0], np.cumsum(sizes[0]))
-    is_new &= (earlier_sum(is_complete) >= (MIN_HISTORY if history.timeline.granularity else 1)) & is_complete
-    is_new &= ~(history.with_baseline("count", found.gauge.series)[:, -1:] > 0)
-    return [found, _new_slices(found, sizes, is_new)]
+@dataclass(frozen=True)
+class Volume:
+    """Arrays are [group, window]. Model versions are left out: that traffic moves between them is their purpose."""
+
+    series: np.ndarray
+    keys: np.ndarray  # for each group, a number for its slicing expression
+    counts: np.ndarray  # NaN before a slice's first rows, and where it may just not be among the listed ones
+    is_complete: np.ndarray  # all values of its expression are listed
+
+    @classmethod
+    def of(cls, history: History) -> "Volume":
+        groups = np.array([number for number, group in enumerate(history.groups) if group.model_id == ALL_MODELS])
+        keys = np.unique([history.groups[number].slice_key or "" for number in groups], return_inverse=True)[1]
+        sizes = history.sizes[groups]
+        listed = np.zeros((keys.max() + 1, sizes.shape[1]), np.intp)
+        np.add.at(listed, keys, sizes > 0)
+        is_complete = ((listed > 0) & (listed < LISTED))[keys]
+        is_complete[0] = True
+        counts = np.where((sizes > 0) | (is_complete & ever(sizes > 0)), sizes, np.nan)
+        return cls(groups * history.width, keys, counts, is_complete)
+
+    def readings(self, history: History, usual: Forecast) -> list[Reading]:
+        found, sizes = _counts(history, self.series, self.counts, usual), np.nan_to_num(self.counts)
+        is_debut = (sizes > 0) & ~before(ever(sizes > 0), False) & is_notable(sizes, sizes[0])
+        is_new = is_debut & ~churns(history, is_debut, self.keys) & self.is_complete
+        is_new &= is_beyond_chance(sizes, sizes[0], np.cumsum(sizes[0]))
+        is_new &= earlier_sum(self.is_complete) >= (MIN_HISTORY if history.timeline.granularity else 1)
+        is_new &= ~(history.with_baseline("count", self.series)[:, -1:] > 0)
+        return [found, _new_slices(found, sizes, is_new)]
 
 
-def _counts(history: History, series: np.ndarray, counts: np.ndarray) -> Reading:
+def _counts(history: History, series: np.ndarray, counts: np.ndarray, usual: Forecast) -> Reading:
     timeline, tests = history.timeline, (~np.isnan(counts)).sum(0)
-    usual = forecast(timeline.local_starts, counts, timeline.step, counts=True)
     low, high = count_range(usual, among=np.maximum(tests, 1))
     expected = usual.expected
     if timeline.granularity is None:

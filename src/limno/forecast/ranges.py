@@ -1,15 +1,16 @@
 """Walk forward through many series together, forecasting each window before looking at it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limno.forecast import calendar
 from limno.forecast.smoother import Smoother
-from limno.forecast.spread import Floats, Spread
+from limno.forecast.spread import Flags, Floats, Spread
 
 MIN_HISTORY = 7  # values before the first forecast
 SHIFT_AFTER = 7  # surprises in a row, all on one side, that make a new level
@@ -63,6 +64,14 @@ class Forecast:
         return np.expm1(np.clip(working, 0, 43)) if self.counts else working  # e^43 fits a 64-bit integer
 
 
+class Series(NamedTuple):
+    """The arguments of `forecast` that may differ between series of the same windows."""
+
+    values: ArrayLike
+    counts: bool = False
+    noise: ArrayLike = 0.0
+
+
 def forecast(
     starts: ArrayLike, values: ArrayLike, step: timedelta, *, counts: bool = False, noise: ArrayLike = 0.0
 ) -> Forecast:
@@ -73,18 +82,30 @@ def forecast(
     proportion to their size and are never negative. `noise` is each value's sampling error, if known (for counts, as
     a share): no standard deviation is smaller. A series' result does not depend on the others.
     """
-    times = np.asarray(starts, "datetime64[s]")
-    shape = np.shape(values)
-    if not np.prod(shape):
-        return Forecast(counts, *np.empty((6, *shape)))
-    rows = np.asarray(values, float).reshape(-1, len(times)).T
-    rows = np.ascontiguousarray(np.where(np.isfinite(rows), np.log1p(rows) if counts else rows, np.nan))
-    noises = np.broadcast_to(np.nan_to_num(noise), shape).reshape(-1, len(times)).T
-    parts = _walk(times, rows, noises, int(step.total_seconds()), counts)
-    return Forecast(counts, *(part.T.reshape(shape) for part in parts))
+    return forecast_together(starts, [Series(values, counts, noise)], step)[0]
 
 
-def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int, counts: bool) -> Floats:
+def forecast_together(starts: ArrayLike, batches: Sequence[Series], step: timedelta) -> list[Forecast]:
+    """Forecast several batches of series in one walk through the windows, which is most of the cost."""
+    times, shapes = np.asarray(starts, "datetime64[s]"), [np.shape(batch.values) for batch in batches]
+    if not any(np.prod(shape) for shape in shapes):
+        return [Forecast(batch.counts, *np.empty((6, *shape))) for batch, shape in zip(batches, shapes, strict=True)]
+    rows, noises = [], []
+    for (values, counts, noise), shape in zip(batches, shapes, strict=True):
+        own = np.asarray(values, float).reshape(-1, len(times))
+        rows.append(np.where(np.isfinite(own), np.log1p(own) if counts else own, np.nan))
+        noises.append(np.broadcast_to(np.nan_to_num(noise), shape).reshape(-1, len(times)))
+    sizes = [len(own) for own in rows]
+    is_count = np.repeat([batch.counts for batch in batches], sizes)
+    parts = _walk(times, np.vstack(rows).T.copy(), np.vstack(noises).T.copy(), int(step.total_seconds()), is_count)
+    return [
+        Forecast(batch.counts, *(part.T.reshape(shape) for part in own))
+        for batch, shape, own in zip(batches, shapes, np.split(parts, np.cumsum(sizes), axis=2), strict=False)
+    ]
+
+
+def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int, counts: Flags) -> Floats:
+    has_counts = counts.any()
     is_known = ~np.isnan(rows)
     is_ready = np.cumsum(is_known, 0) - is_known >= MIN_HISTORY
     starts = times.tolist()
@@ -95,7 +116,7 @@ def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int
     start = _median_of_first(rows, is_known & ~is_ready)
     smoother = Smoother(start, [season.max() + 1 for season in seasons])
     spread, flat_spread = Spread(len(start)), Spread(len(start))
-    least = np.maximum(noises, _LEAST_COUNT_NOISE if counts else 1e-9 * np.abs(start) + 1e-12)
+    least = np.maximum(noises, np.where(counts, _LEAST_COUNT_NOISE, 1e-9 * np.abs(start) + 1e-12))
     residuals = np.zeros((len(rows) + 1, len(start)))  # the spare last row stands for a missing twin
     streak = np.zeros(len(start))  # surprises in a row, negative when below
     parts = np.empty((6, *rows.shape))
@@ -104,8 +125,8 @@ def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int
         base, sightings = smoother.predict(places)
         doubt = np.sqrt(1 + (sightings > 0) / np.maximum(sightings, 1))  # the error of the season's own estimate
         noise = least[index]
-        if counts:
-            noise = np.maximum(noise, _small_count_noise(spread.below, smoother.level, base))
+        if has_counts:
+            noise = np.maximum(noise, counts * _small_count_noise(spread.below, smoother.level, base))
         below, above = np.maximum(spread.below * doubt, noise), np.maximum(spread.above * doubt, noise)
         seen = residuals[twins[index]]
         # A yearly occasion cannot wait for two sightings: until there are three, the latest counts twice.
@@ -118,9 +139,9 @@ def _walk(times: NDArray[np.datetime64], rows: Floats, noises: Floats, step: int
         is_unproven = (sightings == 1) & (np.abs(ordinary) > _SURPRISE * below)
         floor = np.where(is_unproven, np.minimum(lowest, ordinary), lowest)
         ceiling = np.where(is_unproven, np.maximum(highest, ordinary), highest)
-        if counts and is_year_end[index]:
+        if has_counts and is_year_end[index]:
             # What follows the working week rests at the turn of the year, whether or not its history shows one yet.
-            floor = np.minimum(floor, -swing)
+            floor = np.where(counts, np.minimum(floor, -swing), floor)
         parts[:, index] = base + effect, base + floor, base + ceiling, below, above, swing
         if len(places) == 1 and (is_young := sightings < _YOUNG_WEEKS).any():
             # In its first weeks, a weekly pattern may be mere noise, and a forecast without it the more exact.
