@@ -41,14 +41,20 @@ def finding(days_ago=1, length=DAY, **more):
     } | more
 
 
+def record_job(lake, name, reads, writes):
+    inputs, outputs = ([{"namespace": "lake", "name": table} for table in tables] for tables in (reads, writes))
+    event = {"eventType": "FAIL", "eventTime": now().isoformat(), "run": {"runId": "1"}}
+    lake.lineage.record(
+        runs_of(event | {"job": {"namespace": "etl", "name": name}, "inputs": inputs, "outputs": outputs})
+    )
+
+
 @pytest.fixture
 def see(lake, workspace, orders, hook):
     """Route everything in main to the hook and the pager, and return a function that reports tables' signals."""
     lake.tables.add(REPORT, orders)
-    for job, reads, writes in (("ingest", [], ORDERS), ("summarise", [ORDERS], REPORT)):
-        event = {"eventType": "FAIL", "eventTime": now().isoformat(), "run": {"runId": "1"}}
-        event |= {"job": {"namespace": "etl", "name": job}, "outputs": [{"namespace": "lake", "name": writes}]}
-        lake.lineage.record(runs_of(event | {"inputs": [{"namespace": "lake", "name": name} for name in reads]}))
+    record_job(lake, "ingest", [], [ORDERS])
+    record_job(lake, "summarise", [ORDERS], [REPORT])
     lake.routes.set("main", ["hook", "pager"])
 
     def run(**tables):
@@ -101,6 +107,14 @@ def test_a_cause_found_after_its_effect_takes_over_the_incident(lake, see, hook)
     see(orders=[signal()])
     assert [each.subject for each in lake.incidents.list()] == [ORDERS]
     assert len(hook()) == 1
+
+
+def test_tables_that_one_job_feeds_share_an_incident(lake, workspace, orders, see, hook):
+    refunds, other = (lake.tables.add(f"main.sales.{name}", orders) for name in ("refunds", "other"))
+    record_job(lake, "ingest", [], [ORDERS, refunds.full_name])
+    see(orders=[signal()])
+    observe(workspace.store, "test", [Observation(table.full_name, table.id, [signal()]) for table in (refunds, other)])
+    assert [message["source"] for message in hook()] == [ORDERS, other.full_name]
 
 
 def test_an_old_incident_does_not_swallow_a_new_cause(lake, workspace, see, hook):

@@ -1,4 +1,7 @@
 import json
+import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -97,7 +100,8 @@ def test_a_dead_senders_message_is_taken_over(lake, workspace, hook, post):
     assert outbox.take_turn(workspace.store, lane)
     lake.deliveries.retry()
     assert outbox.take_turn(workspace.store, lane) is None
-    end_waits(workspace)
+    with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
+        workspace.store.write(outbox.lanes.update().values(sender=f"{ended.pid}@{socket.gethostname()}"))
     assert len(hook()) == 1
 
 

@@ -119,3 +119,18 @@ def test_a_legacy_alert_on_a_saved_query(server):
     w.alerts.delete(alert.id)
     w.queries.delete(query.id)
     assert (list(w.queries.list()), w.queries.get(query.id).lifecycle_state) == ([], sql.LifecycleState.TRASHED)
+
+
+def test_the_command_line_acts_on_a_server(cli, server, receiver, monkeypatch):
+    monkeypatch.setenv("LIMNO_HOST", server.url)
+    monkeypatch.setenv("LIMNO_TOKEN", server.token)
+    name = unique("remote")
+    assert cli("destination", "create", name, "--type", "webhook", "--url", f"{receiver.url}/hook").code == 0
+    assert cli("query", "create", name, "SELECT :x AS x", "--param", "x:INT=1").code == 0
+    assert "7" in cli("query", "run", name, "--param", "x:INT=7").out
+    condition = ("--column", "x", "--operator", "=", "--threshold", 1)
+    made = cli("alert", "create", name, "--saved-query", name, *condition, "--notify", name, "--pause")
+    assert "would be TRIGGERED now" in made.err
+    assert cli("alert", "run", name, "--fail-on", "high").code == 3
+    assert eventually(receiver.events) == ["trigger"]
+    assert [cli("incident", command).code for command in ("list", "routes")] == [0, 0]

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from limno.errors import LimnoError
 from limno.spec.destinations import DestinationSpec, NotifySettings, SmtpSettings
@@ -31,7 +31,7 @@ class Attempt:
 
     @property
     def url(self) -> str:
-        return self.settings.base_url.rstrip("/") + self.message.link
+        return self.settings.base_url.rstrip("/") + quote(self.message.link)
 
     @property
     def title(self) -> str:

@@ -26,7 +26,7 @@ def send(attempt: Attempt) -> None:
                 server.starttls(context=ssl.create_default_context())
             if smtp.username:
                 server.login(smtp.username, smtp.password)
-            server.send_message(_mail(attempt))
+            server.send_message(_mail(attempt), to_addrs=attempt.destination.addresses)
             with suppress(OSError):  # it has been accepted
                 server.quit()
     except smtplib.SMTPRecipientsRefused as error:

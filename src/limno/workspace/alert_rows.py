@@ -39,6 +39,7 @@ class Alert(Record):
     id: str
     name: str
     owner: str
+    is_mine: bool  # whether the caller may change and run it
     settings: AlertSpec
     recipients: tuple[Recipient, ...]
     saved_query_id: str | None

@@ -53,7 +53,7 @@ def evaluate(owner: "Session", spec: AlertSpec) -> Run:
         if result.num_rows > MAX_AGGREGATED_ROWS:
             raise LimitExceeded(f"The query gives over {MAX_AGGREGATED_ROWS:,} rows. Aggregate them in its SQL.")
         judgement = judge(spec, result)
-    except (LimnoError, OSError) as error:
+    except (LimnoError, OSError, OverflowError, pa.ArrowException) as error:
         is_mistaken = isinstance(error, LimnoError) and error.http_status < 500 and not isinstance(error, NotFound)
         field = getattr(error, "field", None)
         return Run(Outcome(state="ERROR", message=str(error), is_mistaken=is_mistaken, field=field))

@@ -111,11 +111,12 @@ class Alerts(Resource):
         return stored.model_dump(mode="json", exclude_defaults=True)
 
     def _records(self, rows: Sequence[Any]) -> Sequence[Alert]:
-        directory, records = Directory(self.store), []
+        directory, shelf, records = Directory(self.store), self._shelf, []
         query_names = dict(self.store.rows(sa.select(saved_queries.c.id, saved_queries.c.name)))
         for row in rows:
             recipients, saved = directory.with_keys(row.settings.get("notify", ())), row.settings.get("saved_query")
             named = {"notify": [each.name for each in recipients], "saved_query": query_names.get(saved, saved)}
             shown = {"settings": row.settings | named, "recipients": recipients, "saved_query_id": saved}
-            records.append(Alert.model_validate({**row._mapping, **dict(Outcome(**row.outcome or {})), **shown}))
+            shown |= dict(Outcome(**row.outcome or {})) | {"is_mine": shelf.is_mine(row)}
+            records.append(Alert.model_validate({**row._mapping, **shown}))
         return records

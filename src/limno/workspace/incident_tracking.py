@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -72,6 +73,7 @@ class _Grouping:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.graph = Graph(store, now())
+        self._job = cache(self._first_job)
 
     def add(self, source: str, observation: Observation, signal: Signal) -> int:
         """Store a new problem under the incident that it belongs to, and return that incident's id."""
@@ -97,7 +99,21 @@ class _Grouping:
             if row.root in downstream and row.opened_at >= onset:  # the effect was noticed before its cause
                 self._store.write(incidents.update().filter_by(id=row.incident_id).values(subject=subject))
                 return int(row.incident_id)
-        return None
+        return self._sibling(subject, signal, onset)
+
+    def _sibling(self, subject: str, signal: Signal, onset: datetime) -> int | None:
+        """Tables that one job feeds, and that break together in the same way, have one cause."""
+        if not (job := self._job(subject)):
+            return None
+        roots = sa.select(problems.c.signal, incidents.c.id, incidents.c.subject).join(incidents)
+        roots = roots.where(IS_ACTIVE, problems.c.subject == incidents.c.subject, incidents.c.opened_at >= onset)
+        rows = self._store.rows(roots)
+        return next(
+            (row.id for row in rows if self._job(row.subject) == job and row.signal["cause"] == signal.cause), None
+        )
+
+    def _first_job(self, subject: str) -> str | None:
+        return next((job.job_id for job in self.graph.impact(subject).upstream_jobs), None)
 
     def _active(self, subjects: Sequence[str]) -> Sequence[Any]:
         query = sa.select(problems, incidents.c.opened_at, incidents.c.subject.label("root")).join(incidents)

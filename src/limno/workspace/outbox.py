@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from limno.notify import Undelivered
 from limno.spec.destinations import DestinationSpec
 from limno.spec.messages import Message
+from limno.workspace.leases import is_dead, this_process
 from limno.workspace.recipients import Directory, destinations
 from limno.workspace.store import Store, Time, metadata, now
 
@@ -30,12 +31,13 @@ lanes = sa.Table(
     metadata,
     sa.Column("name", sa.String, primary_key=True),  # a destination's id, or an address
     sa.Column("destination_id", sa.String, sa.ForeignKey("destinations.id", ondelete="CASCADE")),
-    sa.Column("turn", sa.Integer, nullable=False, default=0),  # only grows, and is odd while a sender is at work
+    sa.Column("turn", sa.Integer, nullable=False, default=0),  # how many have been taken
     sa.Column("free_at", Time, nullable=False),
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("error", sa.String),
     sa.Column("failing_since", Time),
     sa.Column("sent_at", Time),
+    sa.Column("sender", sa.String),  # process@host, during a turn
 )
 outbox = sa.Table(
     "outbox",
@@ -58,7 +60,6 @@ outbox = sa.Table(
 class Turn:
     """The right to send one message."""
 
-    number: int
     lane: Any
     row: Any
     destination: DestinationSpec
@@ -91,24 +92,24 @@ def post(store: Store, recipients: Iterable[str], message: Message) -> None:
 def waiting_lanes(store: Store) -> dict[str, datetime]:
     """Return the lanes that have messages to send, each with the time from which it may."""
     is_waiting = lanes.c.name.in_(sa.select(outbox.c.lane).filter_by(state=PENDING))
-    return dict(store.rows(sa.select(lanes.c.name, lanes.c.free_at).where(is_waiting)))
+    return {lane.name: _free_at(lane) for lane in store.rows(lanes.select().where(is_waiting))}
 
 
 def take_turn(store: Store, name: str) -> Turn | None:
     """Return None if the lane has nothing to send, must wait, or has another sender."""
-    if not (lane := store.row(lanes.select().filter_by(name=name).where(lanes.c.free_at <= now()))):
+    if not (lane := store.row(lanes.select().filter_by(name=name))) or _free_at(lane) > now():
         return None
     firsts = sa.select(sa.func.min(outbox.c.id)).filter_by(lane=name, state=PENDING).group_by(outbox.c.thread)
     # The least tried goes first, so that one message that a receiver chokes on does not block the others.
     choice = outbox.select().where(outbox.c.id.in_(firsts)).order_by(outbox.c.attempts, outbox.c.id).limit(1)
-    mine = (lane.turn + 1) | 1
-    take = lanes.update().filter_by(name=name, turn=lane.turn).values(turn=mine, free_at=now() + LEASE)
+    mine = {"turn": lane.turn + 1, "sender": this_process(), "free_at": now() + LEASE}
+    take = lanes.update().filter_by(name=name, turn=lane.turn, free_at=lane.free_at).values(mine)
     with store.writing():
         if not ((row := store.row(choice)) and store.write(take)):
             return None
         store.write(outbox.update().filter_by(id=row.id).values(attempts=row.attempts + 1))
         to = DestinationSpec(type="email", addresses=row.address) if row.address else _destination(store, name)
-        return Turn(mine, lane, row, to)
+        return Turn(lane, row, to)
 
 
 def end_turn(store: Store, turn: Turn, failure: Undelivered | None, gap: float) -> None:
@@ -124,8 +125,8 @@ def end_turn(store: Store, turn: Turn, failure: Undelivered | None, gap: float) 
     with store.writing():
         ended = {"state": state, "error": error, "ended_at": None if state == PENDING else time}
         store.write(outbox.update().filter_by(token=turn.row.token, id=turn.row.id, state=PENDING).values(ended))
-        held = lanes.update().filter_by(name=lane.name, turn=turn.number)
-        store.write(held.values(turn=turn.number + 1, free_at=time + timedelta(seconds=wait), error=error, **health))
+        held = lanes.update().filter_by(name=lane.name, turn=lane.turn + 1)
+        store.write(held.values(sender=None, free_at=time + timedelta(seconds=wait), error=error, **health))
         store.write(outbox.delete().where(outbox.c.ended_at < time - HISTORY))
 
 
@@ -136,10 +137,15 @@ def retry(store: Store, name: str) -> int:
         later.c.lane == name, later.c.thread == outbox.c.thread, later.c.id > outbox.c.id, later.c.state == SENT
     )
     with store.writing():
-        is_idle = lanes.c.turn % 2 == 0
-        store.write(lanes.update().filter_by(name=name).where(is_idle).values(free_at=now(), failures=0))
+        store.write(lanes.update().filter_by(name=name, sender=None).values(free_at=now(), failures=0))
         failed = outbox.update().filter_by(lane=name, state=FAILED).where(~is_overtaken)
         return store.write(failed.values(state=PENDING, ended_at=None))
+
+
+def _free_at(lane: Any) -> datetime:
+    """A sender on this machine that has died need not be waited for."""
+    free_at: datetime = lane.free_at
+    return free_at - LEASE if lane.sender and is_dead(lane.sender, now()) else free_at
 
 
 def _destination(store: Store, destination_id: str) -> DestinationSpec:

@@ -48,7 +48,7 @@ class Shelf:
         is_kept = table.c.deleted_at.is_(None) | (table.c.deleted_at > now() - KEEP_TRASH)
         query = sa.select(table, principals.c.name.label("owner")).join(principals).where(is_kept, *conditions)
         found = self._store.rows(query.order_by(table.c.created_at, table.c.id))
-        return [row for row in found if self._is_mine(row) or self._is_shared(row)]
+        return [row for row in found if self.is_mine(row) or self._is_shared(row)]
 
     def listed(self, *, trashed: bool = False) -> Sequence[Any]:
         return self.rows(self._table.c.deleted_at.is_not(None) if trashed else self._table.c.deleted_at.is_(None))
@@ -61,7 +61,7 @@ class Shelf:
         raise NotFound(f"The {self._noun} {key[:255]!r} does not exist. {hint}")
 
     def own(self, key: str, *, even_trashed: bool = False) -> Any:
-        if not self._is_mine(row := self.get(key)):
+        if not self.is_mine(row := self.get(key)):
             raise PermissionDenied(f"Only {row.owner}, who owns the {self._noun} {row.name!r}, and admins may do that.")
         if row.deleted_at and not even_trashed:
             raise InvalidState(f"The {self._noun} {row.name!r} is in the trash. Restore it first.")
@@ -96,7 +96,7 @@ class Shelf:
                 self._store.write(self._table.update().filter_by(id=row.id).values(values))
         return str(row.id)
 
-    def _is_mine(self, row: Any) -> bool:
+    def is_mine(self, row: Any) -> bool:
         return self._who.is_admin or row.owner_id in self._who.ids
 
     def _owner_id(self, owner: str) -> int:

@@ -80,6 +80,8 @@ def save(
         body=body,
         template_format=template_format,
     )
+    if not (old or (column and operator)):
+        raise InvalidInput("Say when it triggers, as in --column psi --operator '>=' --threshold 0.2.")
     outcome = lake.alerts.preview(old.id if old else None, **settings)
     if outcome.is_mistaken and not (old and settings.keys() <= {"schedule", "notify"}):  # a broken one can be paused
         raise InvalidInput(outcome.message)
@@ -117,7 +119,9 @@ def run(
 ) -> None:
     """Evaluate alerts now, and send what is news."""
     lake, batch = connect(), Batch()
-    chosen = [lake.alerts.get(name) for name in names] if names else lake.alerts.list()
+    chosen = (
+        [lake.alerts.get(name) for name in names] if names else [each for each in lake.alerts.list() if each.is_mine]
+    )
     alerts = batch.each([each.name for each in chosen if names or not each.settings.schedule.paused], lake.alerts.run)
     output.show(map(_row, alerts), form, ["name", "state", "message"])
     send_outbox(lake)
@@ -152,4 +156,6 @@ def _typed(threshold: str | None) -> Any:
 
 
 def _row(alert: "Alert") -> dict[str, Any]:
-    return alert.model_dump(exclude={"recipients", "saved_query_id"}) | {"condition": alert.settings.condition}
+    return alert.model_dump(exclude={"recipients", "saved_query_id", "is_mine"}) | {
+        "condition": alert.settings.condition
+    }

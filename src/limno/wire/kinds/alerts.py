@@ -17,7 +17,7 @@ class AlertKind(Kind):
     order = 20
 
     def stored(self) -> Mapping[str, AlertSpec]:
-        return {alert.name: alert.settings for alert in self.lake.alerts.list()}
+        return {alert.name: alert.settings for alert in self.lake.alerts.list() if alert.is_mine}
 
     def read(self, key: str, body: dict[str, Any], folder: Path) -> Declaration:
         return key.strip(), self._as_stored(body).model_dump()
