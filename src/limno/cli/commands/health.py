@@ -1,11 +1,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from limno.cli.failing import FAILED_ON, Level
 from limno.cli.output import Format, FormatOption, say, show, show_one
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import connect, warn_if_unscheduled
@@ -15,14 +15,6 @@ if TYPE_CHECKING:
     from limno.workspace.health.reports import Report
 
 app = typer.Typer(help="Learn when each table of a schema is late or short.", no_args_is_help=True)
-
-_FAILED_ON = 3  # the exit code
-
-
-class Level(StrEnum):
-    LOW = "low"
-    MEDIUM = "medium"
-    HIGH = "high"
 
 
 def _time(text: str) -> datetime:
@@ -87,7 +79,7 @@ def scan(
     send_outbox(lake)
     failing = list(Level)[list(Level).index(fail_on) :] if fail_on else []
     if any(report.verdict.severity in failing for report in reports):
-        raise typer.Exit(_FAILED_ON)
+        raise typer.Exit(FAILED_ON)
 
 
 @app.command()
