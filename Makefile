@@ -43,6 +43,6 @@ $(BIN)/uv:
 
 # The server is also tested with the oldest Databricks SDK that has `w.data_quality`.
 .venv/installed-dev: .venv/installed
-	$(INSTALL) --constraints constraints.txt --editable ".[dev,postgres]"
+	$(INSTALL) --constraints constraints.txt --editable ".[cloud,dev,postgres,ray]"
 	$(INSTALL) --target .venv/oldest-sdk databricks-sdk==0.68.0
 	@touch $@

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,10 @@ def shared(relative_path):
 def program(name):
     need(shutil.which(name), f"{name} is not installed")
     return shutil.which(name)
+
+
+def offline():
+    """Return the start of a command that runs the rest in a network namespace with only loopback."""
+    isolating = [program("unshare"), "--map-root-user", "--net"]
+    need(subprocess.run([*isolating, "true"], capture_output=True).returncode == 0, "no network namespaces here")
+    return [*isolating, "sh", "-c", '"$0" link set lo up && exec "$@"', program("ip")]

@@ -19,7 +19,7 @@ _VARIABLE = Kind.TEXT | Kind.BINARY | Kind.COLLECTION | Kind.STRUCT
 
 @dataclass(frozen=True)
 class Budget:
-    """Shares of one task's memory, in bytes unless named otherwise. They leave a fifth to the allocator."""
+    """Shares of one task's memory, in bytes unless named otherwise. They are seldom all in use at once."""
 
     widths: Mapping[str, float]  # of each top-level column in memory, per row
     layers: int
@@ -39,8 +39,8 @@ class Budget:
             schema, recipe.source_columns, fragments if sum(part.size for part in fragments) * _SMALL_JOB > task else ()
         )
         # A row is in the sort's buffers and in one group of each layer, and wide values are copied as they are ranked.
-        per_row = 60 + 12 * layers + 4 * max(widths.values(), default=0) + 40 * len(recipe.proba)
-        working, useful = task * 2 // 5, min(task, _MOST_USEFUL)
+        per_row = 30 + 12 * layers + 3 * max(widths.values(), default=0) + 40 * len(recipe.proba)
+        working, useful = task * 3 // 5, min(task, _MOST_USEFUL)
         unsplit_rows = max(1000, int(working / per_row))
         # 8,192 rows hold 64 MB of quantiles, which is also the most that replacing a window rewrites.
         rows_per_file = min(8192, task // 10 // 16_000)

@@ -38,7 +38,7 @@ class Run:
         keys, cells, weights = folded(observations, cell_count)
         labels, is_float = observations.encoding.labels, observations.encoding.is_float
         entries = pa.record_batch(
-            [keys if labels is None else labels.take(keys), cells, weights], ["value", "cell", "rows"]
+            [keys if labels is None else labels.take(keys), cells, weights.astype(np.uint32)], ["value", "cell", "rows"]
         )
         size = max(_SMALLEST_BLOCK, len(entries) // _BLOCKS + 1)
         blocks = [entries.slice(start, size) for start in range(0, len(entries), size)]
@@ -87,7 +87,7 @@ def merge(runs: Sequence[Run], cells: Sequence[Cells], layout: Layout, room: int
 def _bounds(runs: Sequence[Run], room: int, layers: int) -> list[Any]:
     blocks = sorted((first, size) for run in runs for first, size in zip(run.firsts, run.sizes, strict=True))
     # Each entry is in the sort's buffers and in one group of each layer, and text is copied as it is ranked.
-    costs = np.cumsum([entries * (50 + 12 * layers) + 4 * size for _, (entries, size) in blocks])
+    costs = np.cumsum([entries * (70 + 12 * layers) + 5 * size for _, (entries, size) in blocks])
     return sorted({blocks[index + 1][0] for index in np.flatnonzero(np.diff(costs // room)).tolist()})
 
 
@@ -95,5 +95,5 @@ def _observations(runs: Sequence[Run], cells: Sequence[Cells], low: Any, high: A
     blocks = [(block, own) for run, own in zip(runs, cells, strict=True) for block in run.between(low, high)]
     merged_cells = np.concatenate([own.take(block["cell"].to_numpy()) for block, own in blocks])
     values = Observations.of(pa.chunked_array([block["value"] for block, _ in blocks]), merged_cells)
-    weights = np.concatenate([block["rows"].to_numpy() for block, _ in blocks])
+    weights = np.concatenate([block["rows"].to_numpy() for block, _ in blocks], dtype=np.int64)
     return Observations(Encoding(runs[0].is_float, values.encoding.labels), values.keys, merged_cells, weights)
