@@ -76,7 +76,8 @@ def time_reads(server, tables):
         "a monitor, legacy": lambda table: f"{U}/tables/{table.full_name}/monitor",
         "its refreshes": lambda table: f"{M}/table/{table.id}/refreshes",
         "a table and its columns": lambda table: f"{U}/tables/{table.full_name}",
-        "a page of 100 monitors": lambda _: M,
+        "a page of monitors, the default 25": lambda _: M,
+        "a page of monitors, the largest, 100": lambda _: f"{M}?page_size=100",
     }
     large = server.lake.tables.add("main.large.wide", wide.wide(10_000_000)).id
     server.lake.monitors.create(large, **JOB)

@@ -7,6 +7,10 @@ from databricks.sdk import errors
 from databricks.sdk.service import sql
 from databricks.sdk.service.sql import StatementState as State
 
+from limno.api import statement_cache
+from limno.errors import NotFound
+from limno.runtime.queries import Job
+from limno.wire.statements import StatementResult
 from tests.server import eventually
 
 
@@ -68,6 +72,18 @@ def test_a_mistake_is_a_failed_statement(w, shop):
 def test_a_statement_can_be_polled(w):
     sent = w.statement_execution.execute_statement("SELECT 42", "any", wait_timeout="0s")
     assert eventually(lambda: w.statement_execution.get_statement(sent.statement_id).result).data_array == [["42"]]
+
+
+def test_old_results_make_room_for_new_ones(monkeypatch):
+    monkeypatch.setattr(statement_cache, "MAX_BYTES", 25)
+    cache, sent = statement_cache.StatementCache(), [statement_cache.Statement(Job(1), True) for _ in range(4)]
+    for statement in sent:
+        cache.add(statement)
+    for statement in reversed(sent[1:]):
+        statement.job.future.set_result(StatementResult({}, 1, bytes(10)))
+    assert [cache.get(statement.id, 1) for statement in sent[:3]] == sent[:3]
+    with pytest.raises(NotFound):
+        cache.get(sent[3].id, 1)
 
 
 def test_external_links_give_each_format(server, w):

@@ -12,7 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from limno.api.failures import failure, failure_from
+from limno.api.failures import failure, refused
 from limno.errors import InvalidInput, LimitExceeded, LimnoError
 from limno.workspace.session import Workspace
 
@@ -68,7 +68,7 @@ class Gate:
             if status:
                 raise
             if isinstance(error, LimnoError):
-                reply = failure_from(error)
+                reply = await refused(Request(scope), error)
             else:
                 _log.exception("Fault %s", reference := uuid4().hex[:8])
                 reply = failure(500, "INTERNAL_ERROR", f"Limno hit a fault of its own: see {reference} in its log.")

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import warnings
 from collections.abc import Callable
 from importlib import import_module
 
@@ -10,6 +11,7 @@ import uvicorn
 from limno.api.app import create_app
 from limno.errors import InvalidInput
 from limno.runtime.services import Services, log_to_stderr
+from limno.workspace.peers import joined
 from limno.workspace.session import Workspace
 
 _GRACE_SECONDS = 3  # for requests that are under way at a stop
@@ -19,7 +21,9 @@ _LOADED_AHEAD = ("limno.workspace.jobs", "limno.workspace.querying")  # or the f
 def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Serve until Ctrl-C or SIGTERM. `ready` is given the address once requests are taken; port 0 picks a free one."""
     log_to_stderr()
-    with _listen(host, port) as listener, Services(workspace) as services:
+    # FastAPI silences this while it declares a route, but our models are built later, at their first request.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
+    with _listen(host, port) as listener, joined(workspace.store, workspace.home), Services(workspace) as services:
         config = uvicorn.Config(
             create_app(services),
             log_config=None,

@@ -28,9 +28,13 @@ def dispatch(workspace: Workspace, token: str | None, resource: str, operation: 
         arguments = {name: as_declared(value, contract.hints.get(name)) for name, value in arguments.items()}
         return Reply(200, encode({"result": getattr(getattr(lake, resource), operation)(**arguments)}))
     except LimnoError as error:
-        kinds = [[kind.__module__, kind.__name__] for kind in type(error).__mro__ if issubclass(kind, LimnoError)]
-        details = {"error_code": error.code, "message": str(error), "field": error.field, "kinds": kinds}
-        return Reply(error.http_status, encode(details))
+        return refusal(error)
+
+
+def refusal(error: LimnoError) -> Reply:
+    kinds = [[kind.__module__, kind.__name__] for kind in type(error).__mro__ if issubclass(kind, LimnoError)]
+    details = {"error_code": error.code, "message": str(error), "field": error.field, "kinds": kinds}
+    return Reply(error.http_status, encode(details))
 
 
 def error_from(details: dict[str, Any]) -> LimnoError:

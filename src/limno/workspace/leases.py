@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -24,14 +26,23 @@ leases = sa.Table(
 )
 
 
+@cache
+def _this_machine() -> str:
+    """Name the place within which process ids mean something: two machines or containers may share a host name."""
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+        return f"{socket.gethostname()}/{boot}-{Path('/proc/self/ns/pid').stat().st_ino}"
+    return socket.gethostname()
+
+
 def this_process() -> str:
-    return f"{os.getpid()}@{socket.gethostname()}"
+    return f"{os.getpid()}@{_this_machine()}"
 
 
 def is_dead(holder: str, heard_at: datetime) -> bool:
     process, _, host = holder.partition("@")
     try:
-        if host == socket.gethostname():
+        if host == _this_machine():
             os.kill(int(process), 0)  # sends nothing: only asks whether the process exists
     except ProcessLookupError:
         return True

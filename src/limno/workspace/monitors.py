@@ -1,7 +1,6 @@
 """Monitors: at most one a table. Their settings are those of `limno.spec.monitor.MonitorSpec`, as keywords."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from limno.workspace.jobs import Sources
 
 TO_READ = (Privilege.SELECT, Privilege.MANAGE)
+_AT_ONCE = 128  # a page of the listing reads few more monitors than it shows
 
 
 class Monitors(Resource):
@@ -41,14 +41,18 @@ class Monitors(Resource):
         They are in order of their tables' names, and with `limit` only the first that come `after` a name.
         """
         access, wanted = self.lake.access(), {table.id for table in self.lake.tables.list(within)} if within else None
-        tables = stored.where(self.store, entries.c.id.in_(monitors.select().with_only_columns(monitors.c.table_id)))
-        later = sorted((table for table in tables if table.full_name > after), key=lambda table: table.full_name)
-        allowed = (
-            table for table in later if (wanted is None or table.id in wanted) and access.allows(table, *TO_READ)
-        )
-        ids = [table.id for table in islice(allowed, limit and min(limit, len(later)))]
-        is_listed = monitors.c.table_id.in_(sa.bindparam("ids", ids, literal_execute=True))  # any number of them
-        return [self._shown(monitor) for monitor in monitor_rows.where(self.store, is_listed)]
+        named = sa.select(entries.c.full_name, entries.c.id).join(monitors, monitors.c.table_id == entries.c.id)
+        later = sorted((name, key) for name, key in self.store.rows(named) if name > after)
+        ids = [key for _, key in later if wanted is None or key in wanted]
+        found: list[Monitor] = []
+        for start in range(0, len(ids), _AT_ONCE):
+            tables = stored.where(self.store, entries.c.id.in_(ids[start : start + _AT_ONCE]))
+            allowed = sorted((table.full_name, table.id) for table in tables if access.allows(table, *TO_READ))
+            taken = [key for _, key in allowed[: limit and limit - len(found)]]
+            found += monitor_rows.where(self.store, monitors.c.table_id.in_(taken))
+            if len(found) == limit:
+                break
+        return [self._shown(monitor) for monitor in found]
 
     @operation
     def check(self, table: str, **settings: Any) -> None:

@@ -20,6 +20,7 @@ from limno.workspace.session import Session
 router = APIRouter(prefix="/api/data-quality/v1/monitors", tags=["Monitors"])
 
 _O = "/{object_type}/{object_id}"
+_MONITORS_A_PAGE = 25  # unless the caller asks for more, up to 100: each carries all its settings
 
 
 @router.post("")
@@ -33,7 +34,7 @@ def create_monitor(body: DataQualityMonitor, lake: Caller) -> Json:
 @router.get("")
 def list_monitors(lake: Caller, page_size: PageSize = 0, page_token: str = "") -> Json:
     """The monitors that the caller may read, of schemas and of tables, by name."""
-    page = Page(page_size, page_token)
+    page = Page(page_size or _MONITORS_A_PAGE, page_token)
     watches = {watch.name: watch for watch in lake.health.list()}
     parents = {name: anomaly_detection.monitor_info(lake, watch) for name, watch in watches.items()}
     found: Sequence[Monitor | Watch] = [*lake.monitors.list(after=page.after, limit=page.size + 1), *watches.values()]

@@ -10,6 +10,7 @@ from limno.wire.dispatch import ROUTE, dispatch
 
 router = APIRouter(tags=["Limno"])
 
+_RUN_SQL = {("statements", "run"), ("queries", "run"), ("alerts", "run"), ("alerts", "preview")}
 _ARGUMENTS = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
 
 
@@ -20,7 +21,7 @@ async def call_operation(resource: str, operation: str, request: Request, lake: 
     The body holds the arguments by name, and the reply holds `result`.
     """
     call = (bearer_token(request.headers), resource, operation, await request.body())
-    if resource == "statements":
+    if (resource, operation) in _RUN_SQL:
         reply = await while_connected(request, server.queries.submit(lake.principal.id, dispatch, *call))
     else:
         reply = await run_in_threadpool(dispatch, server.workspace, *call)

@@ -1,6 +1,7 @@
 """`limno serve`."""
 
 import signal
+import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -21,10 +22,14 @@ def serve(
     Every request needs a token: see `limno token create`. Ctrl-C stops the server, and loses nothing.
     """
     from limno.api import serving
+    from limno.workspace.logins import new_link
     from limno.workspace.session import Workspace
 
     def announce(address: str) -> None:
         say(f"Limno is serving {workspace.home} at {address}")
+        if sys.stderr.isatty():  # the link is a secret, which a log must not keep
+            link = address.replace("0.0.0.0", "127.0.0.1") + new_link(workspace.store)
+            say(f"Sign in as the admin, once, within an hour: {link}")
         say("Get a token with `limno token create`.")
         if host not in ("127.0.0.1", "::1", "localhost"):
             say("Other machines can reach this port, and it is plain HTTP. Put a proxy with TLS in front of it.")
