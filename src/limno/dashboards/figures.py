@@ -20,8 +20,10 @@ Trace = dict[str, Any]
 HEIGHT = 210  # pixels
 MUTED, BAND = "var(--chart-muted)", "var(--chart-band)"
 SERIES_COLOURS = 6
-_DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot", "2px,3px")
+_DASHES = ("solid", "6px,2px", "2px,2px", "10px,2px,2px,2px", "14px,3px", "4px,4px")
 _SYMBOLS = {"low": "circle", "medium": "diamond", "high": "triangle-up"}  # so that colour is never the only signal
+_SIZES = {"low": 7, "medium": 8, "high": 11}
+_MANY_POINTS = 150
 _FEW_POINTS = 32  # up to this many, each gets a dot
 
 
@@ -31,7 +33,8 @@ def colour(series: int) -> str:
 
 def clock_times(times: Iterable[datetime], zone: tzinfo) -> list[str]:
     """Return instants on a zone's wall clock, which is all that plotly.js knows of time."""
-    return [time.astimezone(zone).isoformat(" ", "seconds")[:19].removesuffix(" 00:00:00") for time in times]
+    clocks = (time.astimezone(zone).replace(tzinfo=None) for time in times)
+    return [clock.isoformat(" ")[:23].removesuffix(" 00:00:00") for clock in clocks]
 
 
 def numbers(values: ArrayLike) -> Any:
@@ -56,7 +59,11 @@ def line(name: str, y: ArrayLike, *, x: Sequence[Any] | None = None, series: int
         "name": name,
         "x": x,
         "y": numbers(y),
-        "line": {"color": colour(series), "width": 1.75, "dash": _DASHES[series % len(_DASHES)]},
+        "line": {
+            "color": colour(series),
+            "width": 1.75 if len(is_known) < _MANY_POINTS else 1.25,
+            "dash": _DASHES[series % len(_DASHES)],
+        },
         "marker": {"size": 5 if len(is_known) <= _FEW_POINTS else 3},
     } | more
 
@@ -88,7 +95,12 @@ def marks(x: Sequence[Any], y: Sequence[Any], texts: Sequence[str], severity: st
         "text": texts,
         "hovertemplate": "%{text}<extra></extra>",
         "cliponaxis": False,
-        "marker": {"color": f"var(--chart-{severity})", "symbol": _SYMBOLS[severity], "size": 9, "line": outline},
+        "marker": {
+            "color": f"var(--chart-{severity})",
+            "symbol": _SYMBOLS[severity],
+            "size": _SIZES[severity],
+            "line": outline,
+        },
     } | more
 
 

@@ -6,15 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import sqlalchemy as sa
-
 from limno.errors import PermissionDenied
 from limno.spec.settings import Settings, default_home, read_settings
 from limno.workspace import principals
 from limno.workspace.access import Access
+from limno.workspace.homes import open_store
 from limno.workspace.resource import Resource, resource_class
-from limno.workspace.store import Store
-from limno.workspace.upgrade import upgrade
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,6 +19,7 @@ if TYPE_CHECKING:
     from limno.workspace.alerts import Alerts
     from limno.workspace.catalogs import Catalogs
     from limno.workspace.commits import Commits
+    from limno.workspace.dashboards import Dashboards
     from limno.workspace.deliveries import Deliveries
     from limno.workspace.destinations import Destinations
     from limno.workspace.endpoints import Endpoints
@@ -55,9 +53,8 @@ class Workspace:
         if (status := self.home.stat()).st_mode & 0o077 and status.st_uid == os.getuid():
             self.home.chmod(status.st_mode & ~0o077)
         self.settings = read_settings(Settings, self.home)
-        self.store = Store(self.settings.database or sa.URL.create("sqlite", database=str(self.home / "workspace.db")))
+        self.store = open_store(self.home, self.settings.database)
         weakref.finalize(self, self.store.close)
-        upgrade(self.store, self.home)
         # Called when a refresh waits for a worker. Whoever runs the workers sets it.
         self.wake_workers: Callable[[], None] = lambda: None
 
@@ -85,6 +82,7 @@ class Lake:
     destinations: "Destinations"
     endpoints: "Endpoints"
     findings: "Findings"
+    dashboards: "Dashboards"
     grants: "Grants"
     groups: "Groups"
     health: "Health"

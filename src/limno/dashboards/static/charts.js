@@ -109,4 +109,5 @@
   new MutationObserver(repaint).observe(document.documentElement, { attributes: true });
   addEventListener("DOMContentLoaded", adopt);
   addEventListener("newcharts", adopt);
+  addEventListener("limno:loaded", adopt);
 })();

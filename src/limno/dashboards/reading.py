@@ -1,0 +1,186 @@
+"""Some rows of a metric table. A column is read when first asked for, and only from the files that hold the rows."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from limno.dashboards.conditions import WINDOW, Conditions, Key
+from limno.lake.arrays import from_numpy
+from limno.lake.fragments import FileFragment
+from limno.lake.source import Fragment, Source
+
+T = TypeVar("T")
+_CACHED_BYTES = 256 << 20
+_READERS = min(pa.cpu_count(), 4)
+
+
+class Cache:
+    """What was most recently read. Delta never changes a file, so nothing here goes stale. Threads may share one."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def get(self, name: Hashable, make: Callable[[], T], size_of: Callable[[T], int]) -> T:
+        with self._lock:
+            if name in self._kept:
+                self._kept.move_to_end(name)
+                found: T = self._kept[name][0]
+                return found
+        size = size_of(made := make())
+        with self._lock:
+            if name not in self._kept and size < _CACHED_BYTES // 16:  # a file's quantiles would push out all else
+                self._kept[name], self._bytes = (made, size), self._bytes + size
+            while self._bytes > _CACHED_BYTES:
+                self._bytes -= self._kept.popitem(last=False)[1][1]
+        return made
+
+
+class _File:
+    def __init__(self, fragment: Fragment, cache: Cache) -> None:
+        self.fragment, self._cache = fragment, cache
+        self._id: Any = (fragment.file.uri, fragment.first_row) if isinstance(fragment, FileFragment) else fragment
+
+    def __len__(self) -> int:
+        return self.fragment.rows
+
+    def column(self, name: str) -> pa.Array:
+        return self._cache.get((self._id, name), lambda: self._read(name), pa.Array.get_total_buffer_size)
+
+    def key(self, name: str) -> Key:
+        return self._cache.get((self._id, name, Key), lambda: Key.of(self._read(name)), _size_of_key)
+
+    def _read(self, name: str) -> pa.Array:
+        column = self.fragment.read([name], dictionaries=True).column(0)
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _size_of_key(key: Key) -> int:
+    return key.codes.nbytes + sum(64 + len(text or "") for text in key.texts)
+
+
+@dataclass(frozen=True)
+class MetricTable:
+    name: str  # as SQL
+    source: Source
+    cache: Cache = field(default_factory=Cache)
+
+    def where(self, conditions: Conditions) -> "Rows":
+        """Conditions are tried in order, so the one that leaves the fewest rows should be first."""
+        files = (
+            _File(file, self.cache)
+            for file in self.source.fragments
+            if all(condition.may_be_in(file, name) for name, condition in conditions.items())
+        )
+        return Rows(self, conditions, [(file, rows) for file in files if len(rows := _kept(file, conditions))])
+
+
+class Rows:
+    """In no particular order."""
+
+    def __init__(self, table: MetricTable, conditions: Conditions, parts: Sequence[tuple["_File | Rows", np.ndarray]]):
+        self.table, self.conditions, self._parts = table, conditions, parts
+        self._columns: dict[str, pa.Array] = {}
+        self._keys: dict[str, Key] = {}
+
+    def __len__(self) -> int:
+        return sum(len(rows) for _, rows in self._parts)
+
+    def where(self, conditions: Conditions) -> "Rows":
+        """Return fewer rows, which share what these read. A condition must narrow any earlier one on its column."""
+        return Rows(self.table, {**self.conditions, **conditions}, [(self, _kept(self, conditions))])
+
+    def only(self, conditions: Conditions) -> "Rows":
+        """Like `where`, but what the fewer rows read is not read for the rest."""
+        kept, ends = _kept(self, conditions), np.cumsum([len(rows) for _, rows in self._parts], dtype=int)
+        pieces = zip(self._parts, np.split(kept, np.searchsorted(kept, ends)), ends.tolist(), strict=False)
+        parts = [(part, rows[own - (end - len(rows))]) for (part, rows), own, end in pieces if len(own)]
+        return Rows(self.table, {**self.conditions, **conditions}, parts)
+
+    def column(self, name: str) -> pa.Array:
+        if name not in self._columns:
+            data_type = self.table.source.schema.field(name).type
+
+            def taken(part: tuple[_File | Rows, np.ndarray]) -> pa.Array:
+                values = part[0].column(name).take(from_numpy(part[1]))
+                return values if values.type == data_type else values.dictionary_decode()
+
+            if len(self._parts) > 1 and pa.types.is_list(data_type):  # only these take long to decode
+                with ThreadPoolExecutor(_READERS) as readers:
+                    chunks = list(readers.map(taken, self._parts))
+            else:
+                chunks = list(map(taken, self._parts)) or [pa.nulls(0, data_type)]
+            self._columns[name] = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+        return self._columns[name]
+
+    def key(self, name: str) -> Key:
+        if name not in self._keys:
+            keys = [(part.key(name), rows) for part, rows in self._parts]
+            if len(keys) == 1:
+                self._keys[name] = keys[0][0]._replace(codes=keys[0][0].codes[keys[0][1]])
+            else:
+                self._keys[name] = _joined(keys, is_text=name != WINDOW)
+        return self._keys[name]
+
+    @property
+    def starts(self) -> np.ndarray:
+        return self.key(WINDOW).codes
+
+    def texts(self, name: str) -> list[Any]:
+        codes, texts = self.key(name)
+        return [texts[code] for code in codes.tolist()]
+
+    def groups(self, *names: str) -> dict[tuple[Any, ...], np.ndarray]:
+        """Return the numbers of the rows that have each combination of these columns' texts."""
+        keys = [self.key(name) for name in names]
+        joint = np.ravel_multi_index([key.codes for key in keys], [len(key.texts) for key in keys])
+        order = np.argsort(joint, kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(joint[order])) + 1) if len(order) else []
+        return {tuple(key.texts[key.codes[rows[0]]] for key in keys): rows for rows in members}
+
+    def as_source(self) -> Source:
+        return replace(self.table.source, fragments=[_Picked(self)] if len(self) else [])
+
+
+def _joined(keys: Sequence[tuple[Key, np.ndarray]], *, is_text: bool) -> Key:
+    texts = [*dict.fromkeys(text for key, _ in keys for text in key.texts[:-1]), None]
+    numbers = {text: number for number, text in enumerate(texts)}
+    codes = [
+        np.array([numbers[text] for text in key.texts]).take(key.codes[rows]) if is_text else key.codes[rows]
+        for key, rows in keys
+    ]
+    return Key(np.concatenate([np.empty(0, np.int64), *codes]), texts)
+
+
+def _kept(part: _File | Rows, conditions: Conditions) -> np.ndarray:
+    rows: np.ndarray | None = None
+    for name, condition in conditions.items():
+        is_kept = condition.keeps(part.key(name), slice(None) if rows is None else rows)
+        if is_kept is False or not len(rows := np.flatnonzero(is_kept) if rows is None else rows[is_kept]):
+            return np.empty(0, np.intp)
+    return np.arange(len(part)) if rows is None else rows
+
+
+@dataclass(frozen=True)
+class _Picked:
+    """Rows as a fragment."""
+
+    picked: Rows
+    size: int = 0
+
+    @property
+    def rows(self) -> int:
+        return len(self.picked)
+
+    def read(self, columns: Sequence[str], *, dictionaries: bool = False) -> pa.Table:
+        return pa.Table.from_arrays([self.picked.column(name) for name in columns], list(columns))
+
+    def bounds(self, column: object) -> None:
+        return None
