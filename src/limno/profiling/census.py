@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from limno.errors import InvalidInput
+from limno.lake.prefetch import prefetched
 from limno.lake.source import Fragment
 from limno.profiling.clock import NO_TIME, Clock
 from limno.profiling.executor import Executor, advance
@@ -45,25 +46,30 @@ def take_census(survey: Survey, fragments: Sequence[tuple[int, Fragment]], execu
 
 
 def _count(survey: Survey) -> np.ndarray:
-    entries, known = [], _KnownWindows(survey)
-    for done, (number, fragment) in enumerate(survey.fragments):
-        advance(done / len(survey.fragments))
+    entries, known, unknown = [np.empty(0, ENTRY)], _KnownWindows(survey), {}
+    for number, fragment in survey.fragments:
         bounds = survey.clock.bounds(fragment)
         windows = known.holding(*bounds[:2]) if bounds else None
-        is_too_old = bool(bounds and bounds[1] < min(survey.first_starts))
-        if bounds and windows and (is_too_old or (bounds[2] == 0 and not survey.is_exact)):
+        if bounds and windows and (bounds[1] < min(survey.first_starts) or (bounds[2] == 0 and not survey.is_exact)):
             timeless = bounds[2] or 0
             rows = [
                 (number, index, *window, fragment.rows - timeless, *bounds[:2]) for index, window in enumerate(windows)
             ]
-            entries.append(np.array(rows, ENTRY))
+            entries += [np.array(rows, ENTRY), _timeless(number, timeless)]
         else:
-            instants = survey.clock.instants(fragment.read(survey.clock.column.path[:1]).column(0))
-            timeless = int(np.count_nonzero(instants == NO_TIME))
-            entries += _entries(number, instants[instants != NO_TIME] if timeless else instants, survey, known)
-        if timeless:
-            entries.append(np.array([(number, UNREADABLE, 0, 0, timeless, 0, 0)], ENTRY))
-    return np.concatenate([np.empty(0, ENTRY), *entries])
+            unknown[number] = fragment
+    column = survey.clock.column.path[:1]
+    for done, (number, fragment) in enumerate(zip(unknown, prefetched(unknown.values(), column), strict=True)):
+        advance(done / len(unknown))
+        instants = survey.clock.instants(fragment.read(column).column(0))
+        timeless = int(np.count_nonzero(instants == NO_TIME))
+        entries += _entries(number, instants[instants != NO_TIME] if timeless else instants, survey, known)
+        entries.append(_timeless(number, timeless))
+    return np.concatenate(entries)
+
+
+def _timeless(number: int, rows: int) -> np.ndarray:
+    return np.array([(number, UNREADABLE, 0, 0, rows, 0, 0)] if rows else [], ENTRY)
 
 
 class _KnownWindows:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from limno.errors import InvalidInput, suggest
 from limno.lake.memory import TableFragment
+from limno.lake.prefetch import prefetched
 from limno.lake.source import Bounds, Fragment, Source
 from limno.lake.types import spark_name
 from limno.profiling.executor import Executor
@@ -118,7 +119,7 @@ def in_groups(fragments: Sequence[Fragment]) -> Iterator[list[Fragment]]:
 
 
 def read_all(fragments: Sequence[Fragment], columns: Sequence[str]) -> pa.Table:
-    return pa.concat_tables(fragment.read(list(dict.fromkeys(columns))) for fragment in fragments)
+    return pa.concat_tables(fragment.read(list(dict.fromkeys(columns))) for fragment in prefetched(fragments, columns))
 
 
 def _select(task: tuple[Labels, pa.Array, Sequence[Fragment], str]) -> pa.Table:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from limno.lake.prefetch import MOST_FILES, prefetched, with_head_start
 from limno.lake.source import Fragment
 from limno.profiling.budget import Budget
 from limno.profiling.clock import Clock
@@ -31,7 +32,7 @@ class ByWindow(NamedTuple):
     @classmethod
     def read(cls, fragments: Sequence[Fragment], columns: Sequence[str], span: Span, clock: Clock) -> "ByWindow":
         names = list(dict.fromkeys([clock.column.path[0], *columns]))
-        tables = [fragment.read(names, dictionaries=True) for fragment in fragments]
+        tables = [fragment.read(names, dictionaries=True) for fragment in prefetched(fragments, names)]
         table = pa.Table.from_arrays([stack(tables, name) for name in names], names)
         places = span.places(clock.instants(table.column(0)))
         offsets = np.append(0, np.cumsum(np.bincount(places, minlength=len(span.windows))[: len(span.windows)]))
@@ -65,7 +66,10 @@ class Rows:
             sizes = np.cumsum([self._budget.widths[name] for name in names]) * self.count
             names = names[: max(1, np.searchsorted(sizes, self._budget.reading))]
             self._columns = {}
-            tables = [*(fragment.read(names, dictionaries=True) for fragment in self._whole), *self._held]
+            tables = [
+                *(fragment.read(names, dictionaries=True) for fragment in prefetched(self._whole, names)),
+                *self._held,
+            ]
             self._columns = {name: stack(tables or [self._schema.empty_table()], name) for name in names}
         return self._columns[name]
 
@@ -92,6 +96,7 @@ class Sweep:
             piece = self._waiting.pop()
             if piece.last >= earliest:
                 (whole if piece.is_whole else mixed).append(piece)
+        self._download_ahead()
         if self._clock and mixed:
             fragments = [piece.fragment for piece in mixed]
             self._held.append(ByWindow.read(fragments, self._schema.names, self._span, self._clock))
@@ -104,3 +109,10 @@ class Sweep:
         tables = [held.between(first, stop) for held in self._held]
         self._held = [held for held in self._held if held.offsets[stop] < held.offsets[-1]]
         return Rows(self._schema, [piece.fragment for piece in whole], tables, windows, self._budget)
+
+    def _download_ahead(self) -> None:
+        """From an object store, the next windows' files arrive while this one is measured."""
+        upcoming = self._waiting[-MOST_FILES:][::-1]
+        begun = with_head_start([piece.fragment for piece in upcoming], self._schema.names, self._budget.reading)
+        for place, (piece, fragment) in enumerate(zip(upcoming, begun, strict=True), 1):
+            self._waiting[-place] = piece._replace(fragment=fragment)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from limno.lake.prefetch import prefetched
 from limno.lake.source import Source
 from limno.stats.metrics import Metric, Values
 from limno.stats.metrics.drift import DELTAS, DISTANCES
@@ -128,5 +129,5 @@ def take(values: Mapping[str, Values], rows: np.ndarray) -> dict[str, Values]:
 
 
 def read_rows(table: Source, columns: Sequence[str]) -> pa.Table:
-    parts = [fragment.read(columns) for fragment in table.fragments]
+    parts = [fragment.read(columns) for fragment in prefetched(table.fragments, columns)]
     return pa.concat_tables(parts) if parts else table.schema.empty_table().select(columns)
