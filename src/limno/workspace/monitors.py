@@ -9,8 +9,8 @@ from pydantic import PositiveInt
 from limno.errors import AlreadyExists
 from limno.spec.monitor import MonitorSpec
 from limno.spec.names import TABLE, parent_of
+from limno.workspace import dashboards_rows, metric_tables, monitor_rows, queue
 from limno.workspace import entries as stored
-from limno.workspace import metric_tables, monitor_rows, queue
 from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.monitor_rows import Monitor, monitors
@@ -76,6 +76,7 @@ class Monitors(Resource):
             row = {"table_id": entry.id, "owner_id": self.principal.id, "version": 0, "created_at": now()}
             self.store.write(monitors.insert().values(row | _stored(new) | self._take_up(outputs, self.principal.id)))
             queue.add(self.store, entry.id, full=True)
+            dashboards_rows.keep_up(self.lake, entry)
         self.lake.workspace.wake_workers()
         return self.get(entry.id)
 
@@ -94,6 +95,7 @@ class Monitors(Resource):
                     continue  # someone else changed it meanwhile: apply these changes on top of theirs
                 values = {"version": old.version + 1} | self._take_up(outputs, old.owner_id) if outputs else {}
                 self.store.write(monitors.update().filter_by(table_id=entry.id).values(values | _stored(new)))
+                dashboards_rows.keep_up(self.lake, entry)
             return self.get(entry.id)
 
     @operation
