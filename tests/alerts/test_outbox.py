@@ -1,5 +1,5 @@
 import json
-import socket
+import os
 import subprocess
 import sys
 import threading
@@ -11,6 +11,7 @@ import pytest
 from limno.errors import AlreadyExists, InvalidInput, PermissionDenied
 from limno.spec.messages import Message
 from limno.workspace import outbox
+from limno.workspace.leases import this_process
 from limno.workspace.recipients import Directory
 from limno.workspace.sending import send_waiting
 from limno.workspace.session import Workspace
@@ -101,7 +102,8 @@ def test_a_dead_senders_message_is_taken_over(lake, workspace, hook, post):
     lake.deliveries.retry()
     assert outbox.take_turn(workspace.store, lane) is None
     with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
-        workspace.store.write(outbox.lanes.update().values(sender=f"{ended.pid}@{socket.gethostname()}"))
+        sender = this_process().replace(str(os.getpid()), str(ended.pid), 1)
+        workspace.store.write(outbox.lanes.update().values(sender=sender))
     assert len(hook()) == 1
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests import faulty_proxy
+from tests.cloud.unity import running
 from tests.s3 import S3, s3, s3_server  # noqa: F401
 from tests.workspace.fixtures import lake, workspace  # noqa: F401
 
@@ -21,3 +22,10 @@ def proxy(s3, proxy_server):  # noqa: F811
 def options(proxy):
     """Storage options that go through the proxy, and give up soon."""
     return S3(proxy.endpoint).options | {"AWS_SESSION_TOKEN": "dummy-session", "max_retries": "2"}
+
+
+@pytest.fixture
+def unity(monkeypatch):
+    monkeypatch.setattr("limno.lake.cloud.unity.RETRY_SECONDS", (0, 0))
+    with running() as server:
+        yield server

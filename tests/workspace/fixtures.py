@@ -1,12 +1,9 @@
 """A workspace with a small table in it. A conftest.py takes the fixtures that it needs from here."""
 
-import os
 from datetime import UTC, datetime, timedelta
-from uuid import uuid4
 
 import pyarrow as pa
 import pytest
-import sqlalchemy as sa
 from deltalake import write_deltalake
 
 from limno.workspace import monitor_rows, queue
@@ -46,13 +43,7 @@ def run_refreshes(workspace):
 
 
 @pytest.fixture
-def workspace(private_home, monkeypatch):
-    """On SQLite, or with TEST_POSTGRES_URL in a new database on that server."""
-    if server := os.environ.get("TEST_POSTGRES_URL"):
-        url = sa.make_url(server).set(database=f"limno_{uuid4().hex}")
-        with sa.create_engine(server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
-            connection.exec_driver_sql(f"CREATE DATABASE {url.database}")
-        monkeypatch.setenv("LIMNO_DATABASE", url.render_as_string(hide_password=False))
+def workspace(private_home):
     workspace = Workspace(private_home)
     yield workspace
     workspace.store.close()

@@ -51,7 +51,7 @@ def test_a_newer_workspace_is_refused(workspace):
 def test_an_older_workspace_is_backed_up_and_upgraded(lake, private_home):
     lake.users.create("ana")
     store = lake.workspace.store
-    store.write(sa.text("DROP TABLE tokens"))
+    store.write(sa.text("DROP TABLE tokens" if store.is_sqlite else "DROP TABLE tokens CASCADE"))
     store.write(applied_migrations.delete().filter_by(name="m002_tokens"))
     assert Workspace().as_admin().tokens.create("ana").user == "ana"
     for backup in (private_home / "backups").iterdir() if store.is_sqlite else ():

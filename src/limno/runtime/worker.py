@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from limno.errors import LimnoError
-from limno.workspace.locks import locked
+from limno.workspace.locks import locked, locked_everywhere
 from limno.workspace.metric_tables import state_folder
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.queue import Claim, State
@@ -66,7 +66,7 @@ def sole_writer(workspace: Workspace, monitor: Monitor, *, wait: bool = True) ->
     """
     state = state_folder(workspace, monitor.profile_table_id, monitor.drift_table_id)
     scratch = workspace.home / "scratch" / state.name
-    with locked(state.with_suffix(".lock"), wait=wait):
+    with locked_everywhere(workspace.store, state.with_suffix(".lock"), wait=wait):
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             yield scratch

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from limno.workspace.alerts import Alerts
+    from limno.workspace.attachments import Attachments
     from limno.workspace.catalogs import Catalogs
     from limno.workspace.commits import Commits
     from limno.workspace.dashboards import Dashboards
@@ -76,6 +77,7 @@ class Lake:
     """What `limno.connect()` returns: an attribute for each resource, loaded on first use."""
 
     alerts: "Alerts"
+    attachments: "Attachments"
     catalogs: "Catalogs"
     commits: "Commits"
     deliveries: "Deliveries"

@@ -9,11 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from limno.errors import InvalidInput, LimnoError
+from limno.workspace import postgres
 
 metadata = sa.MetaData()
 
 _WAIT_FOR_WRITER_SECONDS = 60
-_POSTGRES_WRITE_LOCK = 0x6C696D6E6F
 
 
 def now() -> datetime:
@@ -37,23 +37,22 @@ class Store:
     """Any number of threads and processes may share one database. Writers take turns; readers never wait."""
 
     def __init__(self, url: str | sa.URL) -> None:
+        # The driver is kept from opening transactions, so that `writing` alone decides where they start.
+        options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "max_overflow": -1}
         try:
-            self.is_sqlite = sa.make_url(url).get_backend_name() == "sqlite"
-            # The driver is kept from opening transactions, so that `writing` alone decides where they start.
-            self.engine = sa.create_engine(
-                url,
-                isolation_level="AUTOCOMMIT",
-                hide_parameters=True,
-                max_overflow=-1,
-                pool_pre_ping=not self.is_sqlite,
-                connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS} if self.is_sqlite else {},
-            )
+            url = sa.make_url(url)
+            if url.get_backend_name() not in ("sqlite", "postgresql", "postgres") or "@" in (url.host or ""):
+                raise ValueError
         except (sa.exc.ArgumentError, ValueError):
-            raise InvalidInput("The database setting is not a URL like postgresql://user@host/limno.") from None
-        except ImportError as error:
-            raise InvalidInput(f"The database needs the {error.name} package. Install it with pip.") from None
+            raise InvalidInput(
+                "The database setting is not a URL like postgresql://user@host/limno. In a password, write @ as %40."
+            ) from None
+        self.is_sqlite = url.get_backend_name() == "sqlite"
         if self.is_sqlite:
+            self.engine = sa.create_engine(url, connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS}, **options)
             sa.event.listen(self.engine, "connect", lambda driver, _: driver.execute("PRAGMA foreign_keys = ON"))
+        else:
+            self.engine = postgres.engine(url, **options)
         self._thread = threading.local()
 
     @contextmanager
@@ -67,13 +66,11 @@ class Store:
             if is_nested:
                 yield connection
                 return
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             self._thread.connection = connection
             try:
-                if not self.is_sqlite:
-                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else postgres.BEGIN)
                 yield connection
-                connection.exec_driver_sql("COMMIT")
+                connection.exec_driver_sql("COMMIT" if self.is_sqlite else postgres.COMMIT)
             finally:
                 del self._thread.connection
                 if not connection.invalidated:

@@ -15,7 +15,7 @@ from limno.lake.source import Location
 from limno.lake.upkeep import tidy
 from limno.lake.writing import commit, write_file
 from limno.workspace.health.reports import Report
-from limno.workspace.locks import locked
+from limno.workspace.locks import locked_everywhere
 from limno.workspace.system import system_table
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def as_table(reports: Sequence[Report]) -> pa.Table:
 def append(workspace: "Workspace", reports: Sequence[Report]) -> None:
     """Add the reports' rows, making the table if need be."""
     location = system_table(workspace, TABLE_RESULTS, visible_by="table_id").place
-    with locked(workspace.home / "table_results.lock"):
+    with locked_everywhere(workspace.store, workspace.home / "table_results.lock"):
         if reports or not log.is_delta(location):
             files = [write_file(location, as_table(reports))] if reports else []
             if commit(location, SCHEMA, files) % _TIDY_EVERY == _TIDY_EVERY - 1:

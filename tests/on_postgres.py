@@ -1,0 +1,12 @@
+"""`pytest -p tests.on_postgres` gives each test a PostgreSQL database in place of SQLite."""
+
+import pytest
+
+from tests.postgres import postgres  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def database(postgres, private_home, monkeypatch):  # noqa: F811
+    with postgres.database() as url:
+        monkeypatch.setenv("LIMNO_DATABASE", url)
+        yield url
