@@ -66,16 +66,16 @@ def test_late_rows_change_the_findings_and_a_rebuild_does_not(orders, lake):
 
 
 def test_day_by_day_gives_what_one_refresh_would_in_one_file(orders):
-    for day in (24, 26, 28):
+    for day in (25, 27, 29):
         orders.break_weight(day)
-    orders.write(orders.columns["window"] < 24)
-    orders.now = START + 24 * DAY
+    orders.write(orders.columns["window"] < 26)
+    orders.now = START + 26 * DAY
     orders.monitor()
-    for day in range(24, 30):
+    for day in range(26, 30):
         orders.write(where(orders.columns, day))
         orders.now += DAY
         found = orders.refresh()
-    assert [each[0] for each in gist(found, START)] == [24, 26, 28]
+    assert [each[0] for each in gist(found, START)] == [25, 27, 29]
     assert len(orders.stored.file_uris()) == 1
     assert orders.refresh(full=True) == found
 

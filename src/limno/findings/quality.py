@@ -45,10 +45,15 @@ def gauges(history: History, problem: str | None) -> list[Gauge]:
     return [
         Gauge(
             kind, path.partition(":")[0], series, angle(history.with_baseline(path, series)) + 0 * rows, rows**-0.5,
-            _LEAST_ANGLE, deviations, share_of,
+            _least(path), deviations, share_of,
         )
         for path, rows, deviations in metrics
     ] + _estimates(history, series)  # fmt: skip
+
+
+def _least(metric: str) -> float:
+    """AUC runs from ½ rather than from 0, so half the change means as much."""
+    return _LEAST_ANGLE / 2 if "roc_auc" in metric else _LEAST_ANGLE
 
 
 def _estimates(history: History, series: np.ndarray) -> list[Gauge]:
@@ -60,10 +65,18 @@ def _estimates(history: History, series: np.ndarray) -> list[Gauge]:
                 history.with_baseline(name + field, series) for name in (metric, f"{metric}_sampling_error")
             )
             scores[history.with_baseline("count", series) < 3 * _FEWEST_LABELS] = np.nan
-            noise = errors / np.sqrt(scores * (1 - scores))
+            # A mean of confidences between ½ and 1 has at most half the variance of the outcomes that they foretell.
+            noise = errors / np.sqrt(2 * scores * (1 - scores))
             gauges.append(
                 Gauge(
-                    FindingKind.MODEL_QUALITY, metric, series, angle(scores), noise, _LEAST_ANGLE, deviations, share_of
+                    FindingKind.MODEL_QUALITY,
+                    metric,
+                    series,
+                    angle(scores),
+                    noise,
+                    _least(metric),
+                    deviations,
+                    share_of,
                 )
             )
     return gauges

@@ -38,6 +38,10 @@ class Judging:
     def __init__(self, workspace: Workspace, monitor: Monitor, job: RefreshJob) -> None:
         self._workspace, self._monitor, self._job = workspace, monitor, job
         self._table = self._own_table()
+        if not log.is_delta(self._table.place):
+            from limno.workspace import findings_table
+
+            findings_table.create(self._table.place)
         self._state = JudgingState.load(job.state_folder)
         self._is_in_step = self._state.inputs == self._inputs()
 
@@ -84,7 +88,6 @@ class Judging:
         self._note_schema(judgements)
         store, found = self._workspace.store, [each for own in judgements for each in self._with_schema(own)]
         found = findings.undismissed(store, self._monitor, found)
-        findings_table.create(self._table.place)
         known = set(map(_identity, findings_table.replace(self._table.place, since, found)))
         for each in judgements:
             state.progress[each.granularity or ""].latest = each.latest
