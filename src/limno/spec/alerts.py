@@ -1,5 +1,6 @@
 """The settings of saved queries and SQL alerts."""
 
+from contextlib import suppress
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
@@ -141,6 +142,15 @@ class AlertSpec(_Settings):
         pairs = {"query": "saved_query", "threshold": "threshold_column"}
         pairs |= {second: first for first, second in pairs.items()}
         return super().changed({pairs[name]: None for name in pairs if changes.get(name) is not None} | changes)
+
+
+def typed_threshold(threshold: str | None) -> Any:
+    """Only what a number would spell the same way becomes one: 007 stays text, and still compares with numbers."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if threshold and threshold[-1].isdigit() and str(number := kind(threshold)) == threshold:
+                return number
+    return threshold
 
 
 def _operand(column: str, aggregation: str | None) -> str:

@@ -1,6 +1,5 @@
 """`limno alert`."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -53,7 +52,7 @@ def save(
     dry_run: Annotated[bool, option("Show the outcome, and save nothing.", None, "--dry-run")] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    from limno.spec.alerts import HOURLY
+    from limno.spec.alerts import HOURLY, typed_threshold
 
     lake = connect()
     old = lake.alerts.get(name) if context.info_name == "update" else None
@@ -67,7 +66,7 @@ def save(
         column=column,
         aggregation=aggregation,
         operator=operator,
-        threshold=_typed(threshold),
+        threshold=typed_threshold(threshold),
         threshold_column=threshold_column,
         threshold_aggregation=threshold_aggregation,
         empty_result=empty_result,
@@ -144,15 +143,6 @@ def delete(name: Key, purge: Purge = False) -> None:
 def restore(name: Key) -> None:
     """Take an alert out of the trash."""
     say(f"Restored {connect().alerts.restore(name).name}.")
-
-
-def _typed(threshold: str | None) -> Any:
-    """Only what a number would spell the same way becomes one: 007 stays text, and still compares with numbers."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            if threshold and threshold[-1].isdigit() and str(number := kind(threshold)) == threshold:
-                return number
-    return threshold
 
 
 def _row(alert: "Alert") -> dict[str, Any]:
