@@ -17,7 +17,7 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-_PATIENCE_MS = 90_000
+_PATIENCE_MS = 60_000
 
 
 def launch(playwright):

@@ -10,6 +10,11 @@ from limno.workspace.store import now
 NOTHING = "–"
 
 
+def sentence(text: str) -> str:
+    """Begin with a capital, and unlike `capitalize` leave the names that follow alone."""
+    return text[:1].upper() + text[1:]
+
+
 def number(value: float | None) -> str:
     if value is None:
         return NOTHING

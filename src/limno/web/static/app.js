@@ -88,7 +88,7 @@ limno.on("change", ".pick", (pick) => {
 // data-when="name=a b" shows a part of a form only while the field has one of those values.
 function showWhatApplies() {
   for (const part of document.querySelectorAll("[data-when]")) {
-    const [name, values] = part.dataset.when.split("=");
+    const [, name, values] = part.dataset.when.match(/(\w+)=(.*)/);
     part.hidden = !values.split(" ").includes(part.closest("form").elements[name].value);
   }
 }
@@ -96,9 +96,38 @@ document.addEventListener("change", showWhatApplies);
 addEventListener("pageshow", showWhatApplies);
 showWhatApplies();
 
-for (const part of document.querySelectorAll("[data-load]")) limno.load(part, part.dataset.load);
+limno.on("click", "[data-add-row]", (button) => {
+  const template = button.previousElementSibling;
+  template.insertAdjacentHTML("beforebegin", template.innerHTML.replaceAll("ROW-KEY", Math.random().toString(36).slice(2)));
+  template.previousElementSibling.querySelector("input:not([type=hidden])").focus();
+});
 
-const invalid = document.querySelector(".invalid, form .notice.bad");
+// A second click while the first is under way would do the thing twice.
+document.addEventListener("submit", (event) => {
+  const { target: form } = event;
+  if (form.method !== "post" || event.defaultPrevented) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+for (const part of document.querySelectorAll("[data-load]")) limno.load(part, part.dataset.load);
+document.addEventListener("limno:loaded", () => dispatchEvent(new Event("newcharts")));
+
+// data-poll loads a part again for as long as something in it is unfinished.
+document.querySelectorAll("[data-poll]").forEach(async (part) => {
+  while (part.querySelector("[data-unfinished]")) {
+    await new Promise((resume) => setTimeout(resume, 1000));
+    const html = await limno.fetch(part.dataset.poll).then((reply) => reply.text(), () => null);
+    if (html === null || part.querySelector("button:active")) continue;
+    const focused = part.contains(document.activeElement) && document.activeElement.ariaLabel;
+    part.innerHTML = html;
+    if (focused) part.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
+  }
+  if ("thenReload" in part.dataset) location.reload();
+});
+
+const invalid = document.querySelector(".invalid, form .notice.bad, [data-show-first]");
 for (let part = invalid; part; part = part.parentElement.closest("details")) part.open = true;
 invalid?.scrollIntoView({ block: "center" });
 invalid?.querySelector("input, select, textarea, summary")?.focus({ preventScroll: true });
