@@ -58,6 +58,17 @@ class Tally:
     memory_percent: float | None = None
     memory_bytes: float | None = None
 
+    def record(self, status: int, ms: float, queued_ms: float | None, concurrency: int) -> None:
+        """`queued_ms` is None for a request that never got to its model."""
+        self.requests += 1
+        self.errors_4xx += 400 <= status < 500
+        self.errors_5xx += status >= 500
+        self.concurrency = max(self.concurrency, concurrency)
+        self.latency.record(ms)
+        if queued_ms is not None:
+            self.queueing.record(queued_ms)
+            self.predicting.record(ms - queued_ms)
+
     def add(self, other: "Tally") -> None:
         for name in ("requests", "errors_4xx", "errors_5xx", "unlogged"):
             setattr(self, name, getattr(self, name) + getattr(other, name))

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from limno.spec.traffic import Tally
 from limno.workspace.endpoint_rows import endpoint_key, endpoints
@@ -26,6 +26,7 @@ traffic = sa.Table(
 )
 
 Tallies = Mapping[tuple[str, str, int], Tally]  # by endpoint id, model, and a second of the minute (from 1970)
+_TALLY = TypeAdapter(Tally)
 
 
 class Period(Record):
@@ -40,21 +41,27 @@ def start_of(seconds: float, span: int) -> datetime:
 
 def add(store: Store, tallies: Tallies) -> None:
     """Add to what is stored, so that any number of servers may. Deleted endpoints are passed over."""
-    sums: dict[tuple[str, int, datetime, str], Tally] = defaultdict(Tally)
+    sums: dict[tuple[str, int], dict[tuple[datetime, str], Tally]] = defaultdict(lambda: defaultdict(Tally))
     for (endpoint_id, model, seconds), tally in tallies.items():
         for span in (MINUTE, HOUR, ALL_TIME):
-            sums[endpoint_id, span, start_of(seconds, span), model].add(tally)
+            sums[endpoint_id, span][start_of(seconds, span), model].add(tally)
     if not sums:
         return
     with store.writing():
-        existing = {row.id for row in store.rows(sa.select(endpoints.c.id))}
-        for values, tally in sums.items():
-            key = dict(zip(("endpoint_id", "span", "start", "model"), values, strict=True))
-            if old := store.row(traffic.select().filter_by(**key)):
-                tally.add(Period(**old._mapping).tally)
-                store.write(traffic.update().filter_by(**key).values(tally=asdict(tally)))
-            elif key["endpoint_id"] in existing:
-                store.write(traffic.insert().values(**key, tally=asdict(tally)))
+        existing, rows = {row.id for row in store.rows(sa.select(endpoints.c.id))}, []
+        for (endpoint_id, span), grown in sums.items():
+            if endpoint_id in existing:
+                # Rows from the earliest that changes are all written anew. They are the last one or two.
+                since = min(start for start, _ in grown)
+                for old in periods(store, endpoint_id, span, since):
+                    grown[old.start, old.model].add(old.tally)
+                key = {"endpoint_id": endpoint_id, "span": span}
+                store.write(traffic.delete().filter_by(**key).where(traffic.c.start >= since))
+                rows += [
+                    key | {"start": start, "model": model, "tally": _TALLY.dump_python(tally)}
+                    for (start, model), tally in grown.items()
+                ]
+        store.write(traffic.insert(), rows)
 
 
 def periods(store: Store, endpoint_id: str, span: int, since: datetime | None = None) -> list[Period]:

@@ -23,6 +23,6 @@ def remove(store: Store, entry: Entry, *, force: bool = False) -> None:
             )
             store.write(entries.delete().where(within))
         except sa.exc.IntegrityError:
-            raise InvalidState(f"A monitor still writes to '{entry.full_name}'. Delete that monitor first.") from None
+            raise InvalidState(f"A monitor or endpoint still writes to '{entry.full_name}'. Delete it first.") from None
         if entry.schema_id and entry.location and (schema := stored.with_id(store, entry.schema_id)).folder:
             stored.change(store, schema, ignored=sorted({*schema.ignored, entry.location}))

@@ -182,5 +182,7 @@ def check_monitor(lake: Session, given: dict[str, Any]) -> dict[str, Any]:
     from limno.workspace.unpacking_runs import monitor_settings
 
     settings = monitor_settings(given, ())
+    if bool(settings.labels) != bool(settings.label_key):
+        raise InvalidInput("labels and label_key go together. Give both, or neither.", "label_key")
     readable_baseline(lake, settings)
     return settings.model_dump(mode="json", include=set(given))

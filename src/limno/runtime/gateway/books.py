@@ -24,20 +24,13 @@ class Books:
         self._counting, self._storing = threading.Lock(), threading.Lock()
 
     def enter(self, ticket: Pass, exchange: Exchange, ms: float, queued_ms: float | None, concurrency: int) -> None:
-        """`queued_ms` is None for a request that never got to its model. A full disk fails no prediction."""
+        """A full disk fails no prediction."""
         is_logged = not ticket.table_id or self._log(ticket.table_id, exchange)
         with self._counting:
             # Counted when it ends, so that a minute which is over never changes.
             tally = self._tallies[ticket.endpoint_id, exchange.model, int(time.time()) // 60 * 60]
-            tally.requests += 1
-            tally.errors_4xx += 400 <= exchange.status < 500
-            tally.errors_5xx += exchange.status >= 500
+            tally.record(exchange.status, ms, queued_ms, concurrency)
             tally.unlogged += not is_logged
-            tally.concurrency = max(tally.concurrency, concurrency)
-            tally.latency.record(ms)
-            if queued_ms is not None:
-                tally.queueing.record(queued_ms)
-                tally.predicting.record(ms - queued_ms)
 
     def seal(self) -> None:
         for spool in list(self._spools.values()):
