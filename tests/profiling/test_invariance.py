@@ -84,12 +84,12 @@ def test_a_partitioned_delta_table_read_a_column_at_a_time(tmp_path, monkeypatch
     assert_same(tmp_path, "1 year")
 
 
-@pytest.mark.parametrize("threads", [1, 5])
+@pytest.mark.parametrize("threads", [1, 6])
 def test_thread_count_and_batches(threads, monkeypatch, stages):
     monkeypatch.setenv("LIMNO_THREADS", str(threads))
     with_budget(monkeypatch, smallest_task=1, batch_rows=130 * threads)
     assert_same(TABLE, "1 day")
-    assert (stages["Profiling"] > 1) == (threads > 1)
+    assert (stages["Profiling"] > 1, stages["Finding slices"] > 0) == (threads > 1, threads > 1)
 
 
 def test_files_that_span_all_windows_are_partitioned_once(tmp_path, monkeypatch, stages):

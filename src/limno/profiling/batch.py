@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from limno.lake.source import Location
 from limno.lake.times import to_instants
 from limno.profiling import runs
 from limno.profiling.context import Context, Profiled
@@ -15,7 +16,9 @@ from limno.profiling.executor import advance
 from limno.profiling.groups import CellKeys, Dimension, Groups, cells_of, groups_of
 from limno.profiling.quality import Scored, outcomes, quality
 from limno.profiling.recipe import Recipe
+from limno.profiling.scratch import read_batches, write_batches
 from limno.profiling.sweep import Rows, stack
+from limno.stats.arrays import scratch
 from limno.stats.columns import Column, Kind
 from limno.stats.description import Description
 from limno.stats.distributions import Distributions, Layout
@@ -35,6 +38,13 @@ class Digest(NamedTuple):
     cells: CellKeys
     runs: Mapping[str, Sequence[runs.Run]]  # by column
     sample: tuple[pa.Table, Cells] | None  # of the rows with probabilities
+
+
+class Deal(NamedTuple):
+    """Each row's cell, worked out once for the many tasks that share a batch."""
+
+    keys: CellKeys
+    cells: Location
 
 
 def _deal(rows: Rows, recipe: Recipe) -> tuple[Cells, CellKeys]:
@@ -70,10 +80,24 @@ class Batch:
     context: Context
     windows: np.ndarray
     rows: Rows
+    deal: Deal | None
+
+    @lazy
+    def _cells(self) -> tuple[Cells, CellKeys]:
+        if self.deal is None:
+            return _deal(self.rows, self.context.recipe)
+        cells = scratch(self.rows.count, np.uint32)
+        cells[:] = read_batches(self.deal.cells, [0])[0].column(0).to_numpy()
+        return cells, self.deal.keys
+
+    def shared_deal(self) -> Deal | None:
+        cells, keys = self._cells
+        narrow = pa.record_batch({"cell": cells.astype(np.min_scalar_type(len(keys.rows)))})
+        return Deal(keys, write_batches(self.context.scratch, [narrow]))
 
     @lazy
     def _dealt(self) -> tuple[Cells, Groups, Layout]:
-        cells, keys = _deal(self.rows, self.context.recipe)
+        cells, keys = self._cells
         return cells, *groups_of(keys, self.windows, self.context.recipe)
 
     @lazy
@@ -126,6 +150,9 @@ class MergedBatch(Batch):
     """One window, from the digests of its parts."""
 
     digests: Sequence[Digest]
+
+    def shared_deal(self) -> None:
+        return None
 
     @lazy
     def _merged(self) -> tuple[list[Cells], Groups, Layout]:

@@ -1,5 +1,6 @@
-"""A computation as rounds of `map(run, tasks)`: join labels, partition, digest, measure and compare, finish."""
+"""A computation as rounds of `map(run, tasks)`: join labels, partition, digest, deal, measure and compare, finish."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,9 @@ from limno.profiling.output import Produced
 from limno.profiling.recipe import Recipe, bind_baseline
 from limno.profiling.scratch import scratch_folder
 from limno.profiling.spans import Span
-from limno.profiling.tasks import Finish, Keep, Measure, digest_part, finish, measure
+from limno.profiling.tasks import Finish, Keep, Measure, deal, digest_part, finish, measure
+
+_MOST_DEALING_APART = 4  # tasks
 
 
 class Computed(NamedTuple):
@@ -89,7 +92,9 @@ class Engine:
             Measure(context.only(columns), span, columns, keep, shelves) for span, hands in parts for columns in hands
         ]
         measured = executor.map(
-            measure, self._with_digests(tasks), "Profiling" if log_type == "INPUT" else "Profiling the baseline"
+            measure,
+            self._with_deals(self._with_digests(tasks)),
+            "Profiling" if log_type == "INPUT" else "Profiling the baseline",
         )
         notes = iter(result.notes for result in measured)
         finishing = [Finish(context.only(()), span.granularity, [next(notes) for _ in hands]) for span, hands in parts]
@@ -117,6 +122,17 @@ class Engine:
         for (key, part), result in zip(parts, results, strict=True):
             digests[key].setdefault(int(part.span.windows["start"][0]), []).append(result)
         return [task.with_digests(digests[id(task.span)]) for task in tasks]
+
+    def _with_deals(self, tasks: Sequence[Measure]) -> list[Measure]:
+        """Where many tasks share a span, its rows are dealt into cells once rather than by each."""
+        sharing = Counter(id(task.span) for task in tasks if task.context.recipe.key_columns)
+        dealers = {
+            id(task.span): replace(task, context=task.context.only(()), columns=())
+            for task in tasks
+            if sharing[id(task.span)] > _MOST_DEALING_APART
+        }
+        deals = dict(zip(dealers, self.executor.map(deal, list(dealers.values()), "Finding slices"), strict=True))
+        return [replace(task, deals=deals.get(id(task.span), {})) for task in tasks]
 
 
 def _labelled(spans: Sequence[Span], labels: Labels | None, executor: Executor) -> Sequence[Span]:

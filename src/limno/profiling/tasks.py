@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from limno.profiling.batch import Batch, Digest, MergedBatch, digest
+from limno.profiling.batch import Batch, Deal, Digest, MergedBatch, digest
 from limno.profiling.context import Context, Profiled, Summary
 from limno.profiling.executor import advance
 from limno.profiling.groups import Groups
@@ -44,6 +44,7 @@ class Measure:
     keep: Keep = Keep.NOTHING
     shelves: bool = False  # hand that back as files
     digests: Mapping[int, Sequence[Digest]] = field(default_factory=dict)  # of split windows, by their start
+    deals: Mapping[int, Deal | None] = field(default_factory=dict)  # by each batch's start
 
     def with_digests(self, digests: Mapping[int, Sequence[Digest]]) -> "Measure":
         """Take of each only this task's columns."""
@@ -56,7 +57,8 @@ class Measure:
 
     def sweep(self) -> Sweep:
         recipe = self.context.recipe
-        names = [*recipe.key_columns, *(name for column in self.columns for name in recipe.inputs_of(column))]
+        keys = [] if self.deals and not self.digests else recipe.key_columns
+        names = [*keys, *(name for column in self.columns for name in recipe.inputs_of(column))]
         return Sweep(
             self.span,
             pa.schema(map(self.context.schema.field, dict.fromkeys(names))),
@@ -83,6 +85,10 @@ class Measured(NamedTuple):
 def digest_part(task: Measure) -> Digest:
     """Reduce the task's pieces of its one window."""
     return digest(task.sweep().rows(0, 1), task.context, task.columns, int(task.span.windows["rows"][0]))
+
+
+def deal(task: Measure) -> dict[int, Deal | None]:
+    return {int(windows["start"][0]): batch.shared_deal() for windows, batch in _batches(task)}
 
 
 def measure(task: Measure) -> Measured:
@@ -125,9 +131,10 @@ def _batches(task: Measure) -> Iterator[tuple[np.ndarray, Batch]]:
     while first < len(windows):
         by_rows = np.searchsorted(rows_before, rows_before[first] + task.context.budget.batch_rows, "right") - 1
         stop = max(first + 1, min(first + most_windows, by_rows, breaks[np.searchsorted(breaks, first, "right")]))
+        start = int(windows["start"][first])
         parts, digests = (
-            (task.context, windows[first:stop], sweep.rows(first, stop)),
-            task.digests.get(windows["start"][first]),
+            (task.context, windows[first:stop], sweep.rows(first, stop), task.deals.get(start)),
+            task.digests.get(start),
         )
         batch = MergedBatch(*parts, digests) if digests else Batch(*parts)
         yield windows[first:stop], batch
