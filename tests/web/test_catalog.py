@@ -28,7 +28,8 @@ def test_hostile_names_and_values_show_as_text(server, browse, tmp_path):
     page.get_by_role("link", name="Configure").click()
     page.get_by_label("Timestamp column").select_option(HOSTILE)
     page.get_by_role("button", name="Create").click()
-    expect(page.get_by_label("Timestamp column")).to_have_value(HOSTILE)
+    expect(page.get_by_text("The latest refresh failed")).to_contain_text("<img src=x onerror=alert(1)>")
+    assert page.locator("main img, main b").count() == 0
     page.goto(f"/tables/{quote(table, safe='')}")
     expect(page.get_by_role("rowheader", name=HOSTILE)).to_be_visible()
     page.get_by_role("link", name="Query").click()

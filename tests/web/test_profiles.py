@@ -71,8 +71,8 @@ def test_a_profile_from_start_to_finish(server, browse, tmp_path):
         field.fill(right)
 
     mend("Assets directory", "", "Give a folder", "/Shared/team")
-    mend("Expression", "amont > 10", "amount", "amount > 10")
     mend("Definition", "nonsense(`{{input_column}}`)", "nonsense", "avg(`{{input_column}}` * `{{input_column}}`)")
+    mend("Expression", "amont > 10", "amount", "amount > 10")
     assert not serious_violations(page)
     press(page, "Create")
     expect(page.get_by_text("Every Friday at 17:30 Europe/Paris")).to_be_visible()

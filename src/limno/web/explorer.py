@@ -6,11 +6,13 @@ from typing import Any
 
 from fastapi import Response
 
+from limno.errors import LimnoError
 from limno.spec.names import TABLE, parent_of
 from limno.web.paging import Paged
 from limno.web.visit import Visit
 from limno.workspace.access import Privilege
 from limno.workspace.overview import Glance
+from limno.workspace.tables import Column
 
 MOST_IN_BRANCH = 100  # the schema's own page lists the rest
 _FEW = 30  # with no more tables than this, every branch starts open
@@ -72,6 +74,13 @@ class Subject:
         self.may_manage = access.allows(self.entry, Privilege.MANAGE)
         self.tree = Tree(visit.lake.overview.list(self.entry.id if self.entry.folder else None), self.name)
         self.glance = self.tree.named[self.name]
+
+    def columns(self) -> tuple[Sequence[Column], LimnoError | None]:
+        """Return a table's columns, or why they cannot be read: the rest of its pages must still open."""
+        try:
+            return self._visit.lake.tables.columns(self.entry.id), None
+        except LimnoError as error:
+            return (), error
 
     def page(self, template: str, **context: Any) -> Response:
         incidents = self._visit.lake.incidents.list(self.entry.id) if self.glance.health == "Unhealthy" else ()

@@ -68,14 +68,19 @@ def typed_settings(typed: Typed, old: MonitorSpec, defaults: dict[str, str]) -> 
 def point_at_row(error: LimnoError, typed: Typed) -> None:
     """Narrow an error about a list to the row that it is about, which it numbers or quotes."""
     name, _, rest = (error.field or "").partition(".")
-    if name in ("slices", "metrics"):
-        part = ".name" if name == "metrics" else ""
-        keys, (index, _, field) = _filled(typed, name, part, ".definition"), rest.partition(".")
-        quoted = {str(error).find(repr(typed.text(f"{name}.{key}{part}"))): key for key in keys}
-        quoted.pop(-1, None)
-        if index.isdecimal() or quoted:
-            key = keys[int(index)] if index.isdecimal() else quoted[min(quoted)]
-            error.field = f"{name}.{key}.{field}"
+    if name not in ("slices", "metrics"):
+        return
+    part, (index, _, field) = ".name" if name == "metrics" else "", rest.partition(".")
+    keys = _filled(typed, name, part, ".definition")
+    if index.isdecimal():
+        error.field = f"{name}.{keys[int(index)]}.{field}"
+        return
+    quoted = {key: repr(typed.text(f"{name}.{key}{part}")) for key in keys}
+    if key := min(
+        (key for key in keys if quoted[key] in str(error)), key=lambda key: str(error).find(quoted[key]), default=None
+    ):
+        is_about_sql = name == "metrics" and f"{quoted[key]}:" in str(error)
+        error.field = f"{name}.{key}{'.definition' if is_about_sql else part}"
 
 
 def _filled(typed: Typed, name: str, *parts: str) -> list[str]:

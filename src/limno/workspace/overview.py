@@ -75,7 +75,7 @@ class Overview(Resource):
         """Return all that is said of each table, and of the tables in each schema and catalog, by id."""
         watched = {row.schema_id for row in self.store.rows(health_schemas.select())}
         scans = sa.select(health_tables.c.table_id, health_tables.c.status, health_tables.c.options)
-        scanned = {
+        scanned: dict[str, Any] = {
             key: None if options.get("exclude") else status or "Unknown"
             for key, status, options in self.store.rows(scans)
         }

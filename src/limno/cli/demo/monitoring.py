@@ -78,8 +78,9 @@ def build(workspace: Workspace, progress: Callable[[str, float], None]) -> None:
     progress("Scanning for late and short tables", 0.9)
     for schema in _SCHEMAS:
         lake.health.enable(f"main.{schema}")
-    condition = {"column": "percent_declined", "operator": ">", "threshold": 8}
-    lake.alerts.run(lake.alerts.create("Too many declined payments", query=_DECLINES, **condition).id)
+    name = "Too many declined payments"
+    lake.alerts.create(name, query=_DECLINES, column="percent_declined", operator=">", threshold=8)
+    lake.alerts.run(name)
 
 
 def _catalogue(lake: Session, folder: Path, time: datetime) -> None:

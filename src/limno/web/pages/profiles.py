@@ -28,7 +28,8 @@ _MOST_SUGGESTIONS = 300
 def profile_page(name: str, visit: Visitor) -> Response:
     lake = visit.lake
     monitor, defaults = _current(lake, name)
-    subject, columns = Subject(visit, name), lake.tables.columns(name)
+    subject = Subject(visit, name)
+    columns, failure = subject.columns()
     values = form_values(monitor.settings if monitor else _first_guess(columns)) | defaults
     times = [each for types in (_TIMES, _READ_AS_TIMES) for each in columns if each.type in types]
     tables = [each.full_name for each in subject.tree.tables if each.kind != "output" and each is not subject.glance]
@@ -39,6 +40,7 @@ def profile_page(name: str, visit: Visitor) -> Response:
     return subject.page(
         "tables/profile.html",
         monitor=monitor,
+        failure=failure,
         values=values
         | {
             "exists": bool(monitor),

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Response
 
-from limno.errors import LimnoError, NotFound, PermissionDenied
+from limno.errors import NotFound, PermissionDenied
 from limno.spec.names import SCHEMA, parent_of
 from limno.spec.words import counted
 from limno.web.dashboard_links import dashboard_link, finding_link
@@ -27,14 +27,12 @@ def quality_page(name: str, visit: Visitor, days: Days = 14) -> Response:
     lake, subject = visit.lake, Subject(visit, name)
     if not (subject.may_read or subject.may_manage):
         lake.access().require(subject.entry, Privilege.SELECT)
-    schema, columns = parent_of(subject.name), []
-    with suppress(LimnoError):  # the scan's report says why
-        columns = [column.name for column in lake.tables.columns(name)] if subject.glance.kind == "table" else []
+    schema, has_settings = parent_of(subject.name), subject.may_manage and subject.glance.kind == "table"
     return subject.page(
         "tables/quality.html",
         days=days,
         schema=schema,
-        columns=columns,
+        columns=[column.name for column in subject.columns()[0]] if has_settings else [],
         is_watched=any(watch.name == schema for watch in lake.health.list()),
         manages_schema=lake.access().allows(lake.access().get(schema, SCHEMA), Privilege.MANAGE),
         options=lake.health.options(name),

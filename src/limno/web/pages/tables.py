@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from limno.errors import LimnoError
 from limno.sql.names import quote_name
 from limno.web.explorer import Subject
 from limno.web.paging import PAGE_SIZE
@@ -15,11 +14,8 @@ router = page_router()
 
 @router.get("/tables/{name}")
 def table_page(name: str, visit: Visitor) -> Response:
-    subject, columns, failure = Subject(visit, name), None, None
-    try:
-        columns = visit.lake.tables.columns(name)
-    except LimnoError as error:  # the rest of the page helps to find out why
-        failure = error
+    subject = Subject(visit, name)
+    columns, failure = subject.columns()
     parts = (part if part.isidentifier() and part.isascii() else quote_name(part) for part in subject.name.split("."))
     sample = f"SELECT *\nFROM {'.'.join(parts)}\nLIMIT 100"
     return subject.page("tables/overview.html", columns=columns, failure=failure, sample=sample)
