@@ -5,17 +5,19 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from limno.dashboards.report_files import is_report
 from limno.errors import InvalidInput, LimnoError
 from limno.lake import log, storage
 from limno.lake.source import Location
 from limno.lake.writing import WrittenFile, commit
 
 _TABLES = ("profile_metrics", "drift_metrics")
+REPORT = "report.html"
 _STAGING = ".limno-unfinished-"
 _MARK = "limno.profile"  # in the first commit of tables that may be replaced
 
@@ -46,7 +48,8 @@ def check(folder: Path, sources: Iterable[object] = ()) -> None:
     if not os.access(existing, os.W_OK):
         raise InvalidInput(f"Cannot write to {folder}: {existing} is read-only for you. Choose another.", "out")
     for entry in sorted(folder.iterdir()) if existing == folder else ():
-        if not entry.name.startswith(".") and not (entry.name in _TABLES and _is_ours(entry)):
+        is_ours = is_report(entry) if entry.name == REPORT else entry.name in _TABLES and _is_ours(entry)
+        if not (is_ours or entry.name.startswith(".")):
             raise InvalidInput(
                 f"The output folder {folder} holds {entry.name}, which is not from an earlier profile. "
                 "Choose a new or empty folder.",
@@ -66,6 +69,13 @@ def publish(table: Location, schema: pa.Schema, files: Sequence[WrittenFile]) ->
     commit(table, schema, files, metadata={_MARK: "1"})
 
 
+def add_report(folder: Path, html: bytes) -> None:
+    """Put a report beside the tables that `replacing` has just left there."""
+    with TemporaryDirectory(prefix=_STAGING, dir=folder.expanduser()) as staging:
+        (Path(staging) / REPORT).write_bytes(html)
+        (Path(staging) / REPORT).rename(folder.expanduser() / REPORT)
+
+
 @contextmanager
 def replacing(folder: Path) -> Iterator[Tables]:
     """Give places to write the tables, and move them into the folder if all goes well."""
@@ -77,7 +87,7 @@ def replacing(folder: Path) -> Iterator[Tables]:
     try:
         yield Tables.under(staging)
         check(folder)
-        for name in _TABLES:  # all out before any is in, so that two profiles are never mixed
+        for name in (REPORT, *_TABLES):  # all out before any is in, so that two profiles are never mixed
             with suppress(FileNotFoundError):
                 (folder / name).rename(staging / f"old-{name}")
         for name in _TABLES:

@@ -47,6 +47,7 @@ def profile(
     decimal: str | None = None,
     column_types: Mapping[str, str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    report: bool = True,
     memory: str | None = None,
     executor: str | None = None,
     progress: Progress | None = None,
@@ -55,7 +56,8 @@ def profile(
 
     `source`, `baseline` and `labels` are each the path or URI of a Delta table, a Parquet file or folder or a CSV file,
     or a pandas, Polars or Arrow table. Without `time` the whole table is one snapshot; with `problem` it is an
-    inference log. With `out`, the metric tables are written to that folder as they are computed.
+    inference log. With `out`, the metric tables are written to that folder as they are computed,
+    and then report.html unless `report` is false.
     """
     spec = ProfileSpec.parse(
         {
@@ -77,9 +79,11 @@ def profile(
     recipe, table, joined = bind_labelled(spec, table, labels)
     if baseline:
         bind_baseline(recipe, baseline)  # to refuse a bad one before any work
-    return _compute(
-        recipe, table, baseline, joined, None if out is None else Path(out), executor_for(resources, progress)
-    )
+    place = None if out is None else Path(out)
+    result = _compute(recipe, table, baseline, joined, place, executor_for(resources, progress))
+    if place and report:
+        folder.add_report(place, result.report())
+    return result
 
 
 def _compute(

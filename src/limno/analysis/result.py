@@ -76,12 +76,37 @@ class Result:
         """Return one flat row for each column, over all windows."""
         return summarise(self.recipe, self.profile_source, self.drift_source)
 
-    def write(self, out: str | os.PathLike[str]) -> None:
-        """Write both tables as Delta tables under a folder that is new, empty, or holds an earlier profile."""
+    def report(self) -> bytes:
+        """Return the report: one page of HTML, in UTF-8, that needs no server and no network."""
+        from limno.dashboards.board import Subject
+        from limno.dashboards.reading import MetricTable
+        from limno.dashboards.report import report
+        from limno.lake.memory import open_table
+
+        sources = {
+            "profile_metrics": self.profile_source,
+            "drift_metrics": self.drift_source,
+            "findings": open_table(self.findings),
+        }
+        profile, drift, findings = (MetricTable(name, source) for name, source in sources.items())
+        finished = {judgement.granularity: judgement.latest for judgement in self.judgements}
+        name = self.source_name.rstrip("/").rpartition("/")[2]  # a report is passed around, and paths are private
+        return report(Subject(name, self.recipe.spec, profile, drift, findings, finished))
+
+    def _repr_html_(self) -> str:
+        from limno.dashboards.report import for_notebook
+
+        return for_notebook(self.report())
+
+    def write(self, out: str | os.PathLike[str], *, report: bool = True) -> None:
+        """Write both Delta tables and report.html to a folder that is new, empty, or holds an earlier profile."""
         folder.check(Path(out))
+        html = self.report() if report else None  # first, since the folder may hold the files that it reads
         with folder.replacing(Path(out)) as staged:
             for location, rows in zip(staged, (self.profile, self.drift), strict=True):
                 folder.publish(location, rows.schema, [write_file(location, rows)] if len(rows) else [])
+        if html:
+            folder.add_report(Path(out), html)
 
     def _in_order(self, source: Source, kind: str) -> pa.Table:
         """Tasks finish in any order; this one does not depend on them."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from limno.analysis import Result
+from limno.analysis.folder import REPORT
 from limno.analysis.summary import headline_rows
 from limno.cli.output import Format, say, show
 from limno.profiling.clock import left_out, time_of
@@ -41,6 +42,8 @@ def show_summary(result: Result, form: Format, out: Path | None) -> None:
             f"\nWrote {out / 'profile_metrics'} ({counted(profile_rows, 'row')}) "
             f"and {out / 'drift_metrics'} ({counted(drift_rows, 'row')})."
         )
+        if (out.expanduser() / REPORT).exists():
+            say(f"The report is {out / REPORT}.")
 
 
 def _table_rows(result: Result) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from limno.lake.arrays import to_numpy
-from limno.lake.source import Fragment
-from limno.profiling.clock import NO_TIME, instant_of, time_of
+from limno.lake.source import Bounds
+from limno.profiling.clock import NO_TIME, time_of
 from limno.sql.names import quote_name
 
 WINDOW = "window"
@@ -39,11 +39,11 @@ class Among(frozenset[str | None]):
         is_wanted = [text in self for text in key.texts]
         return any(is_wanted) and np.array(is_wanted).take(key.codes[rows])
 
-    def may_be_in(self, file: Fragment, column: str) -> bool:
-        bounds = file.bounds(column)
-        return bounds is None or any(
-            bounds.nulls != 0 if text is None else bounds.low <= text <= bounds.high for text in self
-        )
+    def decides(self, bounds: Bounds) -> bool | None:
+        """Say whether it keeps all of a file's rows or none, where the file's statistics tell."""
+        if not any(bounds.nulls != 0 if text is None else bounds.low <= text <= bounds.high for text in self):
+            return False
+        return (bounds.nulls == 0 and bounds.low == bounds.high) or None
 
     def sql(self, column: str) -> str:
         texts, name = [_literal(text) for text in sorted(self - {None}, key=str) if text is not None], name_of(column)
@@ -63,11 +63,10 @@ class Starts(NamedTuple):
         is_within: np.ndarray = (starts >= self.first) & (starts <= self.last)
         return is_within | (starts == NO_TIME) if self.has_baseline else is_within
 
-    def may_be_in(self, file: Fragment, column: str) -> bool:
-        bounds = file.bounds((column, "start"))
-        if bounds is None or (self.has_baseline and bounds.nulls != 0):
-            return True
-        return instant_of(bounds.low) <= self.last and instant_of(bounds.high) >= self.first
+    def decides(self, bounds: Bounds) -> bool | None:
+        if bounds.low <= self.last and bounds.high >= self.first:
+            return (bounds.nulls == 0 and self.first <= bounds.low and bounds.high <= self.last) or None
+        return None if self.has_baseline and bounds.nulls != 0 else False
 
     def sql(self, column: str) -> str:
         first, last = (f"TIMESTAMP '{time_of(edge).isoformat(' ').removesuffix('+00:00')}Z'" for edge in self[:2])

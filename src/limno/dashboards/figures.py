@@ -51,8 +51,7 @@ def numbers(values: ArrayLike) -> Any:
 def line(name: str, y: ArrayLike, *, x: Sequence[Any] | None = None, series: int = 0, **more: Any) -> Trace:
     """`series` picks its colour and dashes. `more` is any attribute of a plotly.js scatter trace."""
     is_known = np.isfinite(np.asarray(y, np.float64))
-    padded = np.pad(is_known, 1)
-    has_dots = is_known.sum() <= _FEW_POINTS or (is_known & ~padded[:-2] & ~padded[2:]).any()  # a lone point
+    has_dots = is_known.sum() <= _FEW_POINTS or b"\0\1\0" in b"\0%s\0" % is_known.tobytes()  # a lone point has no line
     return {
         "type": "scatter",
         "mode": "lines+markers" if has_dots else "lines",

@@ -3,8 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,11 +13,12 @@ import pyarrow as pa
 from limno.dashboards.conditions import WINDOW, Conditions, Key
 from limno.lake.arrays import from_numpy
 from limno.lake.fragments import FileFragment
-from limno.lake.source import Fragment, Source
+from limno.lake.source import Bounds, Fragment, Source
+from limno.profiling.clock import instant_of
 
 T = TypeVar("T")
 _CACHED_BYTES = 256 << 20
-_READERS = min(pa.cpu_count(), 4)
+_LARGEST = "quantiles"  # 8 kB a row, so it is never read whole
 
 
 class Cache:
@@ -36,7 +37,7 @@ class Cache:
                 return found
         size = size_of(made := make())
         with self._lock:
-            if name not in self._kept and size < _CACHED_BYTES // 16:  # a file's quantiles would push out all else
+            if name not in self._kept and size < _CACHED_BYTES // 8:
                 self._kept[name], self._bytes = (made, size), self._bytes + size
             while self._bytes > _CACHED_BYTES:
                 self._bytes -= self._kept.popitem(last=False)[1][1]
@@ -47,12 +48,33 @@ class _File:
     def __init__(self, fragment: Fragment, cache: Cache) -> None:
         self.fragment, self._cache = fragment, cache
         self._id: Any = (fragment.file.uri, fragment.first_row) if isinstance(fragment, FileFragment) else fragment
+        self._bounds: dict[str, Bounds | None] = {}
 
     def __len__(self) -> int:
         return self.fragment.rows
 
-    def column(self, name: str) -> pa.Array:
-        return self._cache.get((self._id, name), lambda: self._read(name), pa.Array.get_total_buffer_size)
+    def undecided(self, conditions: Conditions) -> Conditions | None:
+        """Return the conditions that statistics leave open, or None if they rule the file out."""
+        left = {}
+        for name, condition in conditions.items():
+            if name not in self._bounds:
+                self._bounds[name] = self._window_bounds() if name == WINDOW else self.fragment.bounds(name)
+            if (verdict := condition.decides(bounds) if (bounds := self._bounds[name]) else None) is False:
+                return None
+            if verdict is None:
+                left[name] = condition
+        return left
+
+    def _window_bounds(self) -> Bounds | None:
+        bounds = self.fragment.bounds((WINDOW, "start"))
+        return bounds and Bounds(instant_of(bounds.low), instant_of(bounds.high), bounds.nulls)
+
+    def take(self, name: str, rows: np.ndarray) -> pa.Array:
+        if name == _LARGEST and isinstance(self.fragment, FileFragment):
+            return self.fragment.take(name, rows)
+        column = self._cache.get((self._id, name), lambda: self._read(name), pa.Array.get_total_buffer_size)
+        values = column.take(from_numpy(rows))
+        return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
     def key(self, name: str) -> Key:
         return self._cache.get((self._id, name, Key), lambda: Key.of(self._read(name)), _size_of_key)
@@ -74,12 +96,15 @@ class MetricTable:
 
     def where(self, conditions: Conditions) -> "Rows":
         """Conditions are tried in order, so the one that leaves the fewest rows should be first."""
-        files = (
-            _File(file, self.cache)
-            for file in self.source.fragments
-            if all(condition.may_be_in(file, name) for name, condition in conditions.items())
-        )
-        return Rows(self, conditions, [(file, rows) for file in files if len(rows := _kept(file, conditions))])
+        parts = []
+        for file in self._files:
+            if (undecided := file.undecided(conditions)) is not None and len(rows := _kept(file, undecided)):
+                parts.append((file, rows))
+        return Rows(self, conditions, parts)
+
+    @cached_property
+    def _files(self) -> list[_File]:
+        return [_File(fragment, self.cache) for fragment in self.source.fragments]
 
 
 class Rows:
@@ -89,9 +114,10 @@ class Rows:
         self.table, self.conditions, self._parts = table, conditions, parts
         self._columns: dict[str, pa.Array] = {}
         self._keys: dict[str, Key] = {}
+        self._count = sum(len(rows) for _, rows in parts)
 
     def __len__(self) -> int:
-        return sum(len(rows) for _, rows in self._parts)
+        return self._count
 
     def where(self, conditions: Conditions) -> "Rows":
         """Return fewer rows, which share what these read. A condition must narrow any earlier one on its column."""
@@ -107,18 +133,12 @@ class Rows:
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
             data_type = self.table.source.schema.field(name).type
-
-            def taken(part: tuple[_File | Rows, np.ndarray]) -> pa.Array:
-                values = part[0].column(name).take(from_numpy(part[1]))
-                return values if values.type == data_type else values.dictionary_decode()
-
-            if len(self._parts) > 1 and pa.types.is_list(data_type):  # only these take long to decode
-                with ThreadPoolExecutor(_READERS) as readers:
-                    chunks = list(readers.map(taken, self._parts))
-            else:
-                chunks = list(map(taken, self._parts)) or [pa.nulls(0, data_type)]
+            chunks = [part.take(name, rows) for part, rows in self._parts] or [pa.nulls(0, data_type)]
             self._columns[name] = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
         return self._columns[name]
+
+    def take(self, name: str, rows: np.ndarray) -> pa.Array:
+        return self.column(name).take(from_numpy(rows))
 
     def key(self, name: str) -> Key:
         if name not in self._keys:

@@ -1,10 +1,11 @@
 """A view as HTML."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from limno.dashboards.figures import embed
@@ -20,6 +21,8 @@ def template(name: str) -> Template:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    with suppress(RuntimeError, OSError):  # compiling the templates would be a fifth of a report's time
+        environment.bytecode_cache = FileSystemBytecodeCache(pattern="limno-%s.cache")
     environment.globals |= {"embed": embed, "counted": counted}
     return environment.get_template(name)
 

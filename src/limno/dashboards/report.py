@@ -1,7 +1,6 @@
 """The dashboard's views as one HTML file that needs no server and no network."""
 
 from base64 import b64encode
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from html import escape
 from pathlib import Path
@@ -21,7 +20,7 @@ _MOST_WINDOWS = 12_000  # over all of those: about 4 MB of figures
 _SITE_STYLES = Path(__file__).parents[1] / "web" / "static"  # so that the report looks like the site
 
 
-def report(subject: Subject, *, about: str = "") -> bytes:
+def report(subject: Subject) -> bytes:
     board = Board(subject, Filters())
     columns = _detailed(board) if len(board.axis) else []
     scope, titles = Scope(board, [TABLE_ROW, *columns]), tabs(board)
@@ -32,11 +31,7 @@ def report(subject: Subject, *, about: str = "") -> bytes:
             return anchors.get(column)
         return f"#{view}" if (view := target.get("view")) in titles else None
 
-    with ThreadPoolExecutor(1) as ahead:  # decoding quantiles needs no interpreter, so it overlaps the other views
-        reading = ahead.submit(scope.read_ahead) if columns else None
-        views = {name: view_of(board, name, shared=scope) for name in titles}
-        if reading:
-            reading.result()
+    views = {name: view_of(board, name, shared=scope) for name in titles}
     views |= {anchor[1:]: view_of(board, "columns", column, scope) for column, anchor in anchors.items()}
     scripts = [asset(name) for name in ("plotly.js", "charts.js", "board.js", "report.js")]
     sheets = [(_SITE_STYLES / name).read_bytes() for name in ("base.css", "parts.css")]
@@ -45,7 +40,7 @@ def report(subject: Subject, *, about: str = "") -> bytes:
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {' '.join(map(_digest, scripts))}"
     )
     page = template("report.html").render(
-        board=board, about=about, titles=titles, views=views, anchors=anchors, policy=policy, style=style.decode(),
+        board=board, titles=titles, views=views, anchors=anchors, policy=policy, style=style.decode(),
         draw=lambda view: render(view, link),
     )  # fmt: skip
     return b"".join([MARK, page.encode(), *(b"<script>%s</script>\n" % script for script in scripts), b"</html>\n"])

@@ -33,7 +33,7 @@ class Band(NamedTuple):
 class Scope:
     def __init__(self, board: Board, columns: Sequence[str]) -> None:
         self.board, self._columns = board, columns
-        about = {"column_name": among(TABLE_ROW, *columns)}
+        about = {"column_name": among(TABLE_ROW, *columns), "granularity": among(board.granularity, None)}
         self._all = [table.where(about) for table in (board.subject.profile, board.subject.drift)]
         self.profile = self._all[0].only({**board.own, **board.during})
         self.drift = self._all[1].only({**board.own, **board.during, **board.against})
@@ -60,14 +60,12 @@ class Scope:
         return self._all[0].only(
             {
                 **board.own,
+                "column_name": among(*{*self._columns} - {TABLE_ROW}),
                 board.model_column: among(board.model, ALL_MODELS),
                 "granularity": among(board.granularity, None),
                 WINDOW: Starts(int(first), int(last), board.is_by_baseline),
             }
         )
-
-    def read_ahead(self) -> None:
-        self._sides.column("quantiles")
 
     def sides(self, column: str) -> dict[str, Rows]:
         """Return a column's row in the window in focus and the one that it is compared with, if any, by name."""

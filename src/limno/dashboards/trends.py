@@ -32,6 +32,8 @@ _RECENT = 10  # windows listed for a metric that is not a number
 
 def trend(scope: Scope, column: str, measure: Measure, key: str, *, is_time: bool = False) -> Chart | None:
     """Return the default chart of a measure, or None if it has no values. With `is_time` they are epoch seconds."""
+    if not (measure.is_number or measure.is_by_class or measure.inputs):
+        return None  # lists, such as quantiles, have charts of their own
     axis, rows = scope.board.axis, scope.rows_of(measure, column)
     estimate = {name: path for name, path in measure.estimate.items() if _has_values(rows, path)}
     if not (estimate or _has_values(rows, measure.path)):
@@ -41,7 +43,7 @@ def trend(scope: Scope, column: str, measure: Measure, key: str, *, is_time: boo
     if measure.is_by_class:
         return replace(chart, figure=lines(axis, by_class(axis, rows, values), measure.unit))
     if not measure.is_number:
-        return replace(chart, grid=_recent(axis, rows, values)) if measure.inputs else None
+        return replace(chart, grid=_recent(axis, rows, values))
     series, *guesses = (axis.spread(rows.starts, floats(source[name])) for name in (measure.name, *estimate))
     band, known = _band(scope, column, measure, series), series[~np.isnan(series)]
     findings = _marked(scope, column, measure, series, band)
@@ -177,7 +179,9 @@ def marks(axis: Axis, findings: Iterable[Finding], series: np.ndarray) -> list[T
 
 def shapes(axis: Axis, **look: Any) -> list[dict[str, Any]]:
     """Return a rectangle with this look over each run of unfinished windows, and a line at the window chosen."""
-    turns = [axis.edge(place) for place in np.flatnonzero(np.diff(np.pad(axis.is_unfinished, 1))).tolist()]
+    turns = [
+        axis.edge(place) for place in np.flatnonzero(np.diff(axis.is_unfinished, prepend=False, append=False)).tolist()
+    ]
     upright = {"yref": "paper", "y0": 0, "y1": 1}
     box = upright | {"type": "rect", "line": {"width": 0}} | look
     found = [box | {"x0": first, "x1": last} for first, last in zip(turns[::2], turns[1::2], strict=True)]

@@ -19,6 +19,7 @@ from limno.lake.footers import Footer, Layout, open_reader
 from limno.lake.source import Bounds, ColumnPath, Location
 
 MAX_ROWS = 1 << 20  # in one fragment, where row groups allow
+_ROWS_AT_A_TIME = 256
 TEXT_DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -70,6 +71,21 @@ class FileFragment:
         early = self.download
         footer, pieces = early.fetched.result() if early and early.columns.issuperset(columns) else self.fetch(columns)
         return footer, open_reader(self.file, footer.metadata, footer.dictionaries if dictionaries else (), pieces)
+
+    def take(self, column: str, rows: np.ndarray) -> pa.Array:
+        """Return some rows, which ascend, of a column of long lists. Only a few rows are in memory at a time."""
+        footer = self.layout.footer(self.file)
+        if self.deletions or column not in footer.leaves or not len(rows):
+            return self.read([column]).column(0).take(from_numpy(rows)).combine_chunks()
+        row_groups, taken, first = self.row_groups or range(footer.metadata.num_row_groups), [], 0
+        with storage.reading(self.file):
+            reader = self.layout.reader(self.file, footer, False)
+            for batch in reader.iter_batches(_ROWS_AT_A_TIME, row_groups, footer.leaves[column], use_threads=False):
+                own = rows[slice(*np.searchsorted(rows, [first, first + len(batch)]))]
+                taken.append(batch.column(0).take(from_numpy(own - first)))
+                if (first := first + len(batch)) > rows[-1]:
+                    break
+        return self._conform(column, pa.chunked_array(taken), False).combine_chunks()
 
     def _read_stored(self, columns: list[str], dictionaries: bool) -> dict[str, pa.ChunkedArray]:
         if not columns:

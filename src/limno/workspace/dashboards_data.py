@@ -1,6 +1,5 @@
 """The tables behind a dashboard. Whoever calls has it from `lake.dashboards`, which is the check of privileges."""
 
-from collections.abc import Hashable
 from functools import partial
 
 from limno.dashboards.board import Subject
@@ -53,9 +52,9 @@ def subject_of(workspace: Workspace, dashboard: Dashboard) -> Subject:
 
 
 def _opened(entry: Entry) -> MetricTable:
-    version = log.latest_version(entry.place)
-    name: Hashable = (entry.id, entry.location, version)
-    source = _cache.get(
-        name, lambda: open_delta(entry.place, version), lambda table: len(table.fragments) * _BYTES_PER_FILE
+    name, version = ".".join(map(name_of, entry.full_name.split("."))), log.latest_version(entry.place)
+    return _cache.get(
+        (entry.id, version),
+        lambda: MetricTable(name, open_delta(entry.place, version), _cache),
+        lambda table: (len(table.source.fragments) + 1) * _BYTES_PER_FILE,
     )
-    return MetricTable(".".join(map(name_of, entry.full_name.split("."))), source, _cache)

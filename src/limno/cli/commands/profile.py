@@ -45,7 +45,8 @@ def profile(
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write both metric tables here, as Delta tables.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write both metric tables here, as Delta tables, and report.html."),
     ] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
     fail_on: FailOn = None,
@@ -69,7 +70,7 @@ def profile(
                 prediction=prediction, label=label, model_id=model_id, proba=proba, positive=positive,
                 delimiter=delimiter, decimal=decimal, column_types=dict(map(_column_type, column_types or ())),
                 out=out or unkept, progress=progress, labels=labels, label_key=label_key, memory=memory,
-                executor=executor,
+                executor=executor, report=bool(out) and not no_report,
             )  # fmt: skip
         show_summary(result, form, out)
         if fail_on:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from limno.dashboards.axis import Axis
@@ -13,8 +14,10 @@ from limno.dashboards.page import Cell, Chart, Grid, View, number, section
 from limno.dashboards.scope import Scope
 from limno.dashboards.selection import Selection, columns
 from limno.dashboards.trends import moment
+from limno.lake.types import arrow_type
 from limno.spec.findings import Finding
 from limno.spec.profile import TABLE_ROW
+from limno.stats.columns import Kind, kind_of
 
 MOST_COLUMNS, _MOST_SLICES = 2000, 40
 _FIGURES = columns("data_type", "count", "num_nulls", "percent_null", "distinct_count", "avg", "min", "median", "max")
@@ -26,8 +29,13 @@ def view(scope: Scope) -> View:
     return View("Columns", [section("", column_table(scope.board, "columns.table"))], uses_window=True)
 
 
-def is_time(data_type: str | None) -> bool:
-    return data_type in ("date", "timestamp", "timestamp_ntz")
+@cache
+def kind_named(data_type: str) -> Kind:
+    """The fields of a nested type may have any names, so only its first word is read."""
+    outer = data_type.partition("<")[0]
+    return {"struct": Kind.STRUCT, "array": Kind.COLLECTION, "map": Kind.COLLECTION}.get(outer) or kind_of(
+        arrow_type(outer)
+    )
 
 
 def column_table(board: Board, key: str) -> Chart:
@@ -92,7 +100,9 @@ def _joined(profile: Selection, drift: Selection, key_of: Callable[[Record], Any
 
 def _cells(record: Record, axis: Axis) -> list[Cell]:
     def ordered(value: float | None) -> str:
-        return moment(value, axis) if value is not None and is_time(record["data_type"]) else number(value)
+        return (
+            moment(value, axis) if value is not None and kind_named(record["data_type"]) is Kind.TIME else number(value)
+        )
 
     figures = [number(record["percent_null"], "%"), number(record["distinct_count"]), number(record["avg"])]
     figures += [ordered(record[name]) for name in ("min", "median", "max")]
