@@ -3,12 +3,14 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic.operations import Operations
 
+_NAME = sa.String().with_variant(sa.String(collation="C"), "postgresql")  # sorts as in SQLite and Python
+
 
 def upgrade(op: Operations) -> None:
     principals = op.create_table(
         "principals",
         sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("name", sa.String, nullable=False, unique=True),
+        sa.Column("name", _NAME, nullable=False, unique=True),
         sa.Column("is_group", sa.Boolean, nullable=False),
         sa.Column("email", sa.String),
         sa.Column("created_at", sa.DateTime, nullable=False),

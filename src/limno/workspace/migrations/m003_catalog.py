@@ -4,12 +4,14 @@ from uuid import uuid4
 import sqlalchemy as sa
 from alembic.operations import Operations
 
+_NAME = sa.String().with_variant(sa.String(collation="C"), "postgresql")  # sorts as in SQLite and Python
+
 
 def upgrade(op: Operations) -> None:
     entries = op.create_table(
         "entries",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column("full_name", sa.String, nullable=False, unique=True),
+        sa.Column("full_name", _NAME, nullable=False, unique=True),
         sa.Column("catalog_id", sa.String, sa.ForeignKey("entries.id"), index=True),
         sa.Column("schema_id", sa.String, sa.ForeignKey("entries.id"), index=True),
         sa.Column("owner_id", sa.Integer, sa.ForeignKey("principals.id"), nullable=False, index=True),

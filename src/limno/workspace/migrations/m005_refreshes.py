@@ -27,5 +27,7 @@ def upgrade(op: Operations) -> None:
         sa.Column("rows_read", sa.BigInteger),
         sa.Column("bytes_read", sa.BigInteger),
         sa.Column("source_version", sa.BigInteger),
+        sa.Column("memory", sa.String),
+        sa.Column("executor", sa.String),
         sqlite_autoincrement=True,
     )

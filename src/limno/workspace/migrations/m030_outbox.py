@@ -20,6 +20,7 @@ def upgrade(op: Operations) -> None:
         sa.Column("error", sa.String),
         sa.Column("failing_since", sa.DateTime),
         sa.Column("sent_at", sa.DateTime),
+        sa.Column("sender", sa.String),
     )
     op.create_table(
         "outbox",
