@@ -18,7 +18,7 @@ from limno.profiling.quality import Scored, outcomes, quality
 from limno.profiling.recipe import Recipe
 from limno.profiling.scratch import read_batches, write_batches
 from limno.profiling.sweep import Rows, stack
-from limno.stats.arrays import scratch
+from limno.stats.buffers import scratch
 from limno.stats.columns import Column, Kind
 from limno.stats.description import Description
 from limno.stats.distributions import Distributions, Layout

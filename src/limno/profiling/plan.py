@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 
 from limno.profiling.budget import Budget
-from limno.profiling.spans import Span
+from limno.profiling.spans import SMALL_FRAGMENT, Span
 from limno.stats.columns import Column, Kind
 
 _SORTED = Kind.FLOAT | Kind.DECIMAL | Kind.TIME | Kind.COLLECTION | Kind.STRUCT | Kind.BINARY
@@ -28,7 +28,10 @@ def divide(
     task_count = max(
         min(2 * workers if workers > 1 else 1, values // budget.smallest_task), ceil(values / budget.largest_task), 1
     )
-    part_count = max(1, min(ceil(task_count / 2), len(costs) // _FEWEST_WINDOWS))
+    if len(span.pieces) > task_count + costs[-1] // SMALL_FRAGMENT:  # each group of columns would open every file
+        part_count = max(1, min(task_count, 2 * len(costs) // _FEWEST_WINDOWS))
+    else:
+        part_count = max(1, min(ceil(task_count / 2), len(costs) // _FEWEST_WINDOWS))
     stops = np.unique(np.searchsorted(costs, costs[-1] * np.arange(1, part_count + 1) // part_count) + 1)
     parts = [span.part(first, stop) for first, stop in pairwise([0, *stops.tolist()])]
     share = ceil(task_count / len(parts))

@@ -175,7 +175,7 @@ def _included(columns: Sequence[Column], excluded: Sequence[tuple[str, ...]]) ->
 
 def _compile_slice(text: str, source: Source, spec: ProfileSpec) -> Expression:
     try:
-        is_column = text in source.schema.names  # which needs no quotes, whatever its name
+        is_column = text in source.schema.names and not text.isidentifier()  # such as `net amount`, unquoted
         expression = compile_expression(quote_name(text) if is_column else text, source.schema, spec.timezone)
     except InvalidInput as error:
         raise type(error)(f"Cannot slice {source.name} by {text!r}. {error}", "slices") from None

@@ -10,6 +10,7 @@ import numpy as np
 from limno.lake.source import Fragment
 from limno.profiling.windows import Instants, locate
 
+SMALL_FRAGMENT = 20_000  # rows; with fewer, opening a fragment costs more than decoding a column of it
 SPAN_WINDOW = np.dtype([(name, np.int64) for name in ("start", "end", "rows", "wanted")] + [("is_partial", np.bool_)])
 
 

@@ -10,7 +10,7 @@ from limno.lake.prefetch import MOST_FILES, prefetched, with_head_start
 from limno.lake.source import Fragment
 from limno.profiling.budget import Budget
 from limno.profiling.clock import Clock
-from limno.profiling.spans import Piece, Span
+from limno.profiling.spans import SMALL_FRAGMENT, Piece, Span
 from limno.stats.kernels import Ints
 
 
@@ -19,8 +19,10 @@ def stack(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
     chunks = [chunk for table in tables for chunk in table[name].chunks]
     types = {table.schema.field(name).type for table in tables}
     if len(types) > 1:
-        return pa.chunked_array([chunk.dictionary_encode() for chunk in chunks], pa.dictionary(pa.int32(), pa.string()))
-    return pa.chunked_array(chunks, types.pop())
+        chunks, types = [chunk.dictionary_encode() for chunk in chunks], {pa.dictionary(pa.int32(), pa.string())}
+    column = pa.chunked_array(chunks, types.pop())
+    is_crumbled = len(chunks) > 1 + len(column) // SMALL_FRAGMENT  # then one copy costs less than Python for each
+    return pa.table([column], [name]).combine_chunks().column(0) if is_crumbled else column
 
 
 class ByWindow(NamedTuple):

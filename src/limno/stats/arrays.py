@@ -8,15 +8,6 @@ from numpy.typing import DTypeLike, NDArray
 
 from limno.stats.kernels import Flags, Ints
 
-_POOLED_FROM = 8192  # elements
-
-
-def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Return an array with any contents. Arrow's pool reuses its pages, where NumPy would fault in new ones."""
-    if size < _POOLED_FROM:
-        return np.empty(size, dtype)
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
-
 
 def raw_values(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
     """Return the values of a fixed-width array without copying. Those at nulls are arbitrary."""

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from limno.errors import LimitExceeded
 from limno.stats import text
-from limno.stats.arrays import lists, ratio, read_only, renumber, scratch
+from limno.stats.arrays import lists, ratio, read_only, renumber
+from limno.stats.buffers import scratch
 from limno.stats.classes import averaged_scores, by_class, class_names
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Cells, Flags, Floats, Ints

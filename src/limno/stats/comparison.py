@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from limno.stats import significance, text
-from limno.stats.arrays import scratch
+from limno.stats.buffers import scratch
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Flags, Floats, Ints, category_drift, numeric_drift
 from limno.stats.kernels.numeric_drift import Side

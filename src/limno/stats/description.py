@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from limno.stats.arrays import lists, offsets_of, ratio, scratch
+from limno.stats.arrays import lists, offsets_of, ratio
+from limno.stats.buffers import scratch
 from limno.stats.columns import Column, Kind
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Floats, Ints, describing

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from limno.stats.arrays import offsets_of, scratch
+from limno.stats.arrays import offsets_of
+from limno.stats.buffers import scratch
 from limno.stats.kernels import Cells, Counts, Flags, Floats, Ints, describing, grouping, sorting
 from limno.stats.kernels.keys import INFINITY, MINUS_INFINITY, find_above
 from limno.stats.lazy import lazy
@@ -84,8 +85,8 @@ class Distributions:
         to_keys, upto = scratch(size, np.int64), scratch(size, np.int32 if layout.rows.max() < 2**31 else np.int64)
         to_keys[bounds], upto[bounds] = 0, 0
         starts, ends = bounds[:-2] + 1, bounds[:-1] + 1
-        grouping.scatter(keys, cells, weights, layout.members, ends, to_keys, upto)
-        grouping.accumulate(to_keys, upto, starts, ends, is_weighted)
+        has_repeats = grouping.scatter(keys, cells, weights, layout.members, ends, to_keys, upto)
+        grouping.accumulate(to_keys, upto, starts, ends, is_weighted, has_repeats)
         return cls(
             observations.encoding,
             to_keys,
@@ -101,13 +102,15 @@ class Distributions:
         cls, encoding: Encoding, sizes: Ints, keys: Ints, upto: Counts, unlisted: Ints, is_thinned: Flags
     ) -> "Distributions":
         """Take each group's keys and running counts, one group after another."""
-        bounds = offsets_of(sizes)
-        upto = upto.astype(np.int32 if upto.max(initial=0) < 2**31 else np.int64)
-        starts = bounds[:-1] + np.arange(1, len(bounds))
+        bounds, size = offsets_of(sizes + 1), len(keys) + len(sizes) + 1
+        to_keys, to_upto = scratch(size, np.int64), scratch(size, np.int32 if upto.max(initial=0) < 2**31 else np.int64)
+        to_keys[bounds], to_upto[bounds], starts = 0, 0, bounds[:-1] + 1
+        for gaps, (start, end) in enumerate(zip(starts.tolist(), bounds[1:].tolist(), strict=True), 1):
+            to_keys[start:end], to_upto[start:end] = keys[start - gaps : end - gaps], upto[start - gaps : end - gaps]
         return cls(
             encoding,
-            np.insert(keys, bounds, 0),
-            np.insert(upto, bounds, 0),
+            to_keys,
+            to_upto,
             starts,
             starts + sizes,
             unlisted,

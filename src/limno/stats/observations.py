@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from limno.stats import text
-from limno.stats.arrays import raw_values, read_only, scratch
+from limno.stats.arrays import raw_values, read_only
+from limno.stats.buffers import scratch
 from limno.stats.kernels import Cells, Floats, Ints
 from limno.stats.kernels.keys import MAGNITUDE, drop_nulls, make_keys
 

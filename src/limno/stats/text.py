@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from limno.stats.arrays import offsets_of, raw_values, read_only, scratch
+from limno.stats.arrays import offsets_of, raw_values, read_only
+from limno.stats.buffers import scratch
 from limno.stats.kernels import Ints, sorting
 from limno.stats.kernels.grouping import translate
 

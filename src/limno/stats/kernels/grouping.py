@@ -59,12 +59,14 @@ def fold(sorted_keys: Ints, cells: Cells, weights: Ints, latest: Ints) -> int:
 @kernel
 def scatter(
     sorted_keys: Ints, cells: Cells, weights: Ints, members: Cells, ends: Ints, keys: Ints, upto: Counts
-) -> None:
+) -> bool:
     """Append each key to every group that its cell is a member of, so that one sort serves all groups.
 
-    Empty `weights` mean one row each. Otherwise they are left in `upto`, for `accumulate`.
+    Empty `weights` mean one row each; others are left in `upto`, for `accumulate`. Return whether any key repeats.
     """
-    is_weighted = len(weights) > 0
+    is_weighted, repeats = len(weights) > 0, 0
+    for row in range(1, len(sorted_keys)):
+        repeats += sorted_keys[at(row)] == sorted_keys[at(row - 1)]
     for row in range(len(sorted_keys)):
         key, cell = sorted_keys[at(row)], cells[at(row)]
         for layer in range(members.shape[1]):
@@ -73,17 +75,15 @@ def scatter(
             ends[group], keys[at(slot)] = slot + 1, key
             if is_weighted:
                 upto[at(slot)] = weights[at(row)]
+    return repeats > 0
 
 
 @kernel
-def accumulate(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_weighted: bool) -> None:
+def accumulate(keys: Ints, upto: Counts, starts: Ints, ends: Ints, is_weighted: bool, has_repeats: bool) -> None:
     """Fold each group's repeated keys into running counts, in place."""
     for group in range(len(starts)):
         start, end = starts[group], ends[group]
-        repeats = 0
-        for slot in range(start + 1, end):
-            repeats += keys[at(slot)] == keys[at(slot - 1)]
-        if not repeats and not is_weighted:  # continuous values, where this simpler loop is several times quicker
+        if not (has_repeats or is_weighted):  # continuous values, where this simpler loop is several times quicker
             for slot in range(start, end):
                 upto[at(slot)] = slot - start + 1
         elif start < end:
