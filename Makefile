@@ -41,8 +41,11 @@ $(BIN)/uv:
 	$(INSTALL) --constraints constraints.txt --editable .
 	@touch $@
 
-# The server is also tested with the oldest Databricks SDK that has `w.data_quality`.
+# The server is also tested with the oldest Databricks SDK that has `w.data_quality`, and with a model under MLflow,
+# which needs other versions than Limno does.
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --constraints constraints.txt --editable ".[cloud,dev,postgres,ray]"
 	$(INSTALL) --target .venv/oldest-sdk databricks-sdk==0.68.0
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/mlflow
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/mlflow/bin/python mlflow-skinny==3.19.0 scikit-learn pandas
 	@touch $@
