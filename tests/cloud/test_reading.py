@@ -11,7 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import limno
 from limno.errors import InvalidInput, NotFound
-from limno.lake import fragments, log, prefetch, storage
+from limno.lake import delta, fragments, log, prefetch, storage
 from limno.lake.cloud import files
 from limno.lake.opening import open_source
 from limno.lake.source import Location
@@ -130,6 +130,19 @@ def test_a_long_log_is_listed_from_its_checkpoint(s3, proxy, options, tmp_path, 
         (tmp_path / "_delta_log/_last_checkpoint").write_text(json.dumps({"version": 99}))
     assert log.latest_version(Location(s3.upload(tmp_path, s3.bucket()), options)) == 5
     assert bool(re.search(r"start-after=\S*0004\b", proxy.requests()[-1]["text"])) == (hint == "true")
+
+
+def test_a_log_is_replayed_again_only_if_it_has_changed(s3, proxy, options, tmp_path):
+    table = Location(f"{s3.bucket()}/t", options)
+    for folder, mode, values in [("a", "error", [1]), ("b", "error", [2]), ("b", "overwrite", [3])]:
+        write_deltalake(tmp_path / folder, pa.table({"n": values}), mode=mode)  # b replaces a, at the same version
+        s3.upload(tmp_path / folder, table.uri)
+        assert delta.table_metadata(table).id == DeltaTable(tmp_path / folder).metadata().id
+        assert read_all(delta.open_delta(table))["n"].to_pylist() == values
+        proxy.set()
+        assert delta.open_delta(table).table_id == delta.table_metadata(table).id
+        assert len(proxy.requests()) == 2
+    assert read_all(delta.open_delta(table, 0))["n"].to_pylist() == [2]
 
 
 def test_what_is_not_there(s3, tmp_path):

@@ -10,7 +10,7 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
 from limno.errors import InvalidInput, LimnoError
-from limno.lake import log, storage
+from limno.lake import log, replays, storage
 from limno.lake.ahead import overlapping
 from limno.lake.arrays import from_texts
 from limno.lake.conform import physical_name
@@ -32,18 +32,31 @@ _CATALOG_MANAGED = re.compile(r"catalog[- ]?(managed|owned)", re.IGNORECASE)
 def open_delta(location: Location, version: int | None = None) -> Source:
     """Return a version of a table, by default the latest. Its fragments are FileFragments."""
     location = storage.locate(location)
-    table = load(location, version)
-    metadata = _metadata_of(table)
-    actions = live_files(location, table)
+    version, metadata, actions = _replay(location, version, with_files=True)
+    assert actions is not None
     layout = Layout(metadata.schema, metadata.mapped)
     files = [file for batch in actions.to_batches() for file in _files(location, batch, layout, metadata)]
     fragments = _split(location, files)
     fragments.sort(key=lambda fragment: fragment.identity)
-    return Source(location.uri, metadata.schema, fragments, location, metadata.id, table.version())
+    return Source(location.uri, metadata.schema, fragments, location, metadata.id, version)
+
+
+def _replay(location: Location, version: int | None, *, with_files: bool) -> replays.Replay:
+    """One listing shows whether an earlier replay still holds, and that these credentials may read the table."""
+    head = log.head(location)
+    wanted = head.version if version is None else version
+    known = replays.recall((location.uri, head, wanted))
+    if known and not (with_files and known.files is None):
+        return known
+    table = load(location, version)
+    replay = replays.Replay(table.version(), _metadata_of(table), live_files(location, table) if with_files else None)
+    if head.tag and replay.version == wanted:
+        replays.remember((location.uri, head, wanted), replay)
+    return replay
 
 
 def live_files(location: Location, table: DeltaTable) -> pa.Table:
-    with _replaying(location, table.version()):
+    with _replaying(location, None):
         actions = storage.retrying(location, lambda _: table.get_add_actions())
         return pa.RecordBatchReader.from_stream(actions).read_all().combine_chunks()
 
@@ -76,12 +89,14 @@ def _partition_value(change: log.FileChange, field: pa.Field) -> pa.Array:
 
 def table_metadata(location: Location, version: int | None = None) -> TableMetadata:
     """Return a table's id, schema and properties, without listing its files."""
-    return _metadata_of(load(storage.locate(location), version))
+    return _replay(storage.locate(location), version, with_files=False).metadata
 
 
 def load(location: Location, version: int | None = None) -> DeltaTable:
-    """Return deltalake's handle on a table, having checked that Limno can read the table rightly."""
-    log.latest_version(location)  # says plainly that there is no table, where deltalake might make the folder
+    """Return deltalake's handle on a table, having checked that Limno can read the table rightly.
+
+    Check first that the table is there: deltalake might make its folder.
+    """
     with _replaying(location, version):
         table = storage.retrying(location, lambda options: DeltaTable(storage.table_uri(location), version, options))
         protocol = table.protocol()

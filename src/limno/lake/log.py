@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -138,37 +138,48 @@ class Commit:
 
 def is_delta(location: Location) -> bool:
     """Say whether there is a table with at least one commit."""
-    return _newest(location) is not None
+    return find_head(location) is not None
+
+
+class Head(NamedTuple):
+    """A table's newest commit."""
+
+    version: int
+    tag: str | None  # in an object store, tells it from the same version of a table that was made anew
 
 
 def latest_version(location: Location) -> int:
     """Return the table's newest version, from one listing of its log."""
-    if (version := _newest(location)) is None:
+    return head(location).version
+
+
+def head(location: Location) -> Head:
+    if (newest := find_head(location)) is None:
         raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.")
-    return version
+    return newest
 
 
-def _newest(location: Location) -> int | None:
-    for name in sorted(_recent_names(storage.child(location, LOG_FOLDER)), reverse=True):
+def find_head(location: Location) -> Head | None:
+    folder = storage.child(location, LOG_FOLDER)
+    tags = {} if storage.is_local(folder) else _recent_tags(folder)
+    for name in sorted(storage.names_in(folder) if storage.is_local(folder) else tags, reverse=True):
         if name[:20].isdigit() and (name[20:] == ".json" or name.startswith(".checkpoint.", 20)):
-            return int(name[:20])
+            return Head(int(name[:20]), tags.get(name))
     return None
 
 
-def _recent_names(folder: Location) -> list[str]:
+def _recent_tags(folder: Location) -> dict[str, str | None]:
     """An object store lists oldest first, a page at a time, so skip a long log as far as its last checkpoint."""
-    if storage.is_local(folder):
-        return storage.names_in(folder)
     with storage.reading(folder):
-        if len(names := list(objects.files_under(folder, most=_PAGE))) < _PAGE:
-            return names
-        start = max((name for name in names if name[:20].isdigit()), default="")
+        if len(first := objects.tags_under(folder, most=_PAGE)) < _PAGE:
+            return first
+        start = max((name for name in first if name[:20].isdigit()), default="")
         with suppress(NotFound, ValueError, KeyError, TypeError):
             hint = json.loads(storage.read_bytes(storage.child(folder, "_last_checkpoint")))
-            skipped = list(objects.files_under(folder, after=max(start, f"{hint['version']:020d}")))
-            if any(name[:20].isdigit() for name in skipped):
-                return skipped
-        return [*names, *objects.files_under(folder, after=start)]
+            last = objects.tags_under(folder, after=max(start, f"{hint['version']:020d}"))
+            if any(name[:20].isdigit() for name in last):
+                return last
+        return first | objects.tags_under(folder, after=start)
 
 
 def earliest_version(location: Location) -> int:

@@ -38,10 +38,6 @@ def _disk_path(uri: str) -> str:
     return "/" + unquote(uri[5:]).removeprefix("//localhost").lstrip("/") if uri.startswith("file:") else uri
 
 
-def filesystem(location: Location) -> tuple[fs.FileSystem, str]:
-    return _DISK, _disk_path(location.uri)
-
-
 def child(location: Location, path: str) -> Location:
     """Return the location of a file or folder below another."""
     is_uri = "://" in location.uri or location.uri.startswith("file:")

@@ -25,6 +25,8 @@ def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime
     query and any writer that is still at work on this table.
     """
     location, cutoff = storage.locate(location), (now or datetime.now(UTC)) - keep
+    folder = storage.child(location, log.LOG_FOLDER)
+    log.head(location)
     table = delta.load(location)
     version = oldest = table.version()
     needed = set(delta.live_files(location, table)["path"].to_pylist())
@@ -36,7 +38,6 @@ def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime
     stale = [name for name in unneeded if (storage.file_info(storage.child(location, name)).mtime or cutoff) <= cutoff]
     _delete(location, stale)
 
-    folder = storage.child(location, log.LOG_FOLDER)
     entries = {name: int(name[:20]) for name in storage.names_in(folder) if name[:20].isdigit()}
     checkpoints = [number for name, number in entries.items() if name.endswith(".checkpoint.parquet")]
     if version - max(checkpoints, default=0) >= _CHECKPOINT_INTERVAL:

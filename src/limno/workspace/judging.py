@@ -144,7 +144,7 @@ class Judging:
 
     def _inputs(self) -> str:
         tables = (self._job.profile_table, self._job.drift_table, self._table.place)
-        versions = [log.latest_version(table) if log.is_delta(table) else None for table in tables]
+        versions = [head and head.version for head in map(log.find_head, tables)]
         return fingerprint(self._table.id, versions)
 
     def _own_table(self) -> Entry:

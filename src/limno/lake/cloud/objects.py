@@ -1,9 +1,10 @@
 """Requests to an object store, retried. A missing object is a FileNotFoundError, any other failure a LimnoError."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -97,17 +98,24 @@ def listing(folder: Location) -> list[fs.FileInfo]:
     return [*folders, *(_info(each["path"], each) for each in found["objects"] if each["path"] not in own)]
 
 
-def files_under(folder: Location, *, after: str = "", most: int | None = None) -> dict[str, fs.FileInfo]:
-    """Return the files at any depth by relative path: only those that sort `after` one, and up to `most`."""
+def files_under(folder: Location, *, most: int | None = None) -> dict[str, fs.FileInfo]:
+    """Return the files at any depth, or the first few, by relative path."""
+    return {name: _info(found["path"], found) for name, found in _list(folder, "", most).items()}
 
-    def pages(store: Any, path: str) -> Iterator[Any]:
+
+def tags_under(folder: Location, *, after: str = "", most: int | None = None) -> dict[str, str | None]:
+    """Return the ETags, which change with a file's content, of the files that sort `after` a relative path."""
+    return {name: found["e_tag"] for name, found in _list(folder, after, most).items()}
+
+
+def _list(folder: Location, after: str, most: int | None) -> dict[str, Any]:
+    def request(store: Any, path: str) -> dict[str, Any]:
         prefix = f"{path}/" if path else ""
-        for page in store.list(path or None, offset=prefix + after if after else None, chunk_size=most or 1000):
-            yield from ((each["path"][len(prefix) :], _info(each["path"], each)) for each in page)
-            if most:
-                return
+        pages = store.list(path or None, offset=prefix + after if after else None, chunk_size=most or 1000)
+        found = {each["path"][len(prefix) :]: each for page in islice(pages, most and 1) for each in page}
+        return {name: each for name, each in found.items() if name or most}
 
-    return _send(folder, lambda store, path: {name: info for name, info in pages(store, path) if name})
+    return _send(folder, request)
 
 
 def get(file: Location, span: tuple[int, int] | None = None) -> memoryview:
