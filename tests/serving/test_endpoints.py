@@ -72,11 +72,21 @@ def test_only_admins_name_or_see_model_servers(cli, lake, model):
     assert (cli("endpoint", "grant", "churn", "can manage", "users").code, len(ann.endpoints.list())) == (0, 1)
     assert "CAN_MANAGE" in cli("endpoint", "grants", "churn").out
     assert ann.endpoints.update("churn", timeout="5s").models[0].url is None
-    for naming in (
-        lambda: ann.endpoints.update("churn", models={"v1": model.url}),
-        lambda: ann.endpoints.create("b", {}),
-    ):
-        with pytest.raises(PermissionDenied, match="Only admins"):
-            naming()
+    with pytest.raises(PermissionDenied, match="Only admins"):
+        ann.endpoints.update("churn", models={"v1": model.url})
+    with pytest.raises(PermissionDenied, match="Only admins"):
+        ann.endpoints.create("other", {"v1": model.url})
     cli("endpoint", "revoke", "churn", "users")
     assert ann.endpoints.list() == []
+
+
+def test_commands_work_through_a_server(cli, server, serve, monkeypatch):
+    endpoint = serve()
+    server.sdk().serving_endpoints.query(endpoint.name, dataframe_records=[{"x": 1}])
+    server.sdk().serving_endpoints.export_metrics(endpoint.name).contents.read()
+    monkeypatch.setenv("LIMNO_HOST", server.url)
+    monkeypatch.setenv("LIMNO_TOKEN", server.token)
+    (minute,) = json.loads(cli("endpoint", "metrics", endpoint.name, "--format", "json").out)
+    assert (minute["requests"], minute["p50_ms"] > 0) == (1, True)
+    assert endpoint.name in [each["name"] for each in json.loads(cli("endpoint", "list", "--format", "json").out)]
+    assert "The server unpacks" in cli("unpack", endpoint.payload_table).err

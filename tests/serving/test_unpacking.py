@@ -19,7 +19,7 @@ from limno.payloads.unpacked import UNPACKED, unpack
 from limno.runtime.due import unpacking as due
 from limno.workspace.unpacking_runs import catch_up
 from limno.workspace.unpackings import unpackings
-from tests.workspace.fixtures import TODAY, user_with
+from tests.workspace.fixtures import TODAY, run_refreshes, user_with
 
 PAYLOADS = "main.ml.churn_payload"
 NOON = TODAY - timedelta(hours=12)
@@ -42,7 +42,9 @@ def unpacked_in_memory(*exchanges, schema=UNPACKED, **types):
     requests = pa.Table.from_pylist(list(exchanges)).rename_columns(names)
     for name in ("__db_model_id", "client_request_id"):
         requests = requests.append_column(name, pa.nulls(len(exchanges), pa.string()))
-    rows, malformed = unpack(requests, schema, {name: arrow_type(spelling) for name, spelling in types.items()})
+    rows, malformed = unpack(
+        requests, schema, {name: arrow_type(spelling) for name, spelling in types.items()}, "predictions"
+    )
     return rows.drop_columns(UNPACKED.names), malformed["reason"].to_pylist()
 
 
@@ -236,6 +238,18 @@ def test_columns_appear_and_integers_widen(feed, lake):
         lake.unpackings.start(PAYLOADS, types={"X": "string"})
 
 
+def test_the_monitor_follows_merged_files_and_widened_columns(feed, lake, monkeypatch):
+    monkeypatch.setattr("limno.payloads.ledger._MOST_SMALL_FILES", 5)
+    lake.unpackings.start(PAYLOADS, monitor={})
+    for values in ([1], [2, 3, 4, 5, 6], [7.5]):
+        for value in values:
+            feed(one(x=value))
+        lake.refreshes.start("main.ml.churn_unpacked")
+        run_refreshes(lake.workspace)
+    query = "SELECT count, max FROM main.ml.churn_unpacked_profile_metrics WHERE column_name = 'x'"
+    assert lake.sql(f"{query} AND __db_model_id = 'churn_3'").to_pylist() == [{"count": 7, "max": 7.5}]
+
+
 def test_a_monitor_that_cannot_be_made_says_why_and_can_be_corrected(feed, cli, lake, monkeypatch):
     lake.unpackings.start(PAYLOADS, monitor={"slices": ["regoin"], "problem": "classification"})
     assert feed(one(region="eu")) == 1
@@ -250,6 +264,12 @@ def test_a_monitor_that_cannot_be_made_says_why_and_can_be_corrected(feed, cli, 
     settings = lake.monitors.get("main.ml.churn_unpacked").settings
     assert (settings.slices, settings.prediction, settings.model_id) == (("region",), "predictions", "__db_model_id")
     assert lake.incidents.list() == []
+
+
+def test_predictions_take_the_name_that_the_monitor_gives(feed, lake):
+    lake.unpackings.start(PAYLOADS, monitor={"problem": "regression", "prediction": "y_pred"})
+    feed(one(x=5))
+    assert (rows_of(lake)[0]["y_pred"], lake.unpackings.get(PAYLOADS).is_monitored) == (1, True)
 
 
 def test_a_paused_table_is_left_alone(feed, cli, lake, tmp_path):

@@ -26,7 +26,8 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     app.add_middleware(Gate, workspace=services.workspace)
-    for module in iter_modules(routes.__path__):
+    # Routes are tried in order, and a prediction should not wait for the others to be ruled out.
+    for module in sorted(iter_modules(routes.__path__), key=lambda module: module.name != "serving_endpoints"):
         router = import_module(f"{routes.__name__}.{module.name}").router
         app.include_router(router, max_body_size=MAX_BODY_BYTES)  # outside /api/, a route may set another
     return app

@@ -23,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
     ],
     "problem": options.Problem,
     "prediction": Annotated[
-        str | None, _option("--prediction", "COL", "The field that holds it, if a prediction has several.")
+        str | None, _option("--prediction", "COL", "The prediction's column, or its field. Default: predictions.")
     ],
     "proba": options.Proba,
     "positive": options.Positive,

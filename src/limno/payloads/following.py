@@ -33,6 +33,7 @@ class Flow:
     unpacked: Location
     malformed: Location
     types: Mapping[str, pa.DataType]  # by column name in lower case
+    prediction: str  # the column for predictions that have no named fields
 
     def catch_up(self, mark: Mark | None) -> Mark:
         version = log.latest_version(self.payloads)
@@ -56,7 +57,8 @@ class Flow:
 
         for batch in _batches(answered(fragment, columns) for fragment in sorted(fragments, key=start)):
             good, bad = self.ledgers()
-            rows, malformed = unpack(bad.unseen(good.unseen(_distinct(batch))), good.schema, self.types)
+            unseen = bad.unseen(good.unseen(_distinct(batch)))
+            rows, malformed = unpack(unseen, good.schema, self.types, self.prediction)
             good.append(rows)
             bad.append(malformed)
             for ledger in self.ledgers():

@@ -15,8 +15,8 @@ class Malformed(Exception):
     """Says why a request cannot be unpacked."""
 
 
-def records_of(request: str | None, response: str | None) -> list[Record]:
-    """Pair each input with its prediction. A prediction with named fields gives a column for each."""
+def records_of(request: str | None, response: str | None, prediction: str) -> list[Record]:
+    """Pair each input with its prediction, in the column `prediction`, or if it has named fields in one for each."""
     asked, answered = _parse(request, "request"), _parse(response, "response")
     shape = next((shape for shape in _SHAPES if asked.get(shape) is not None), None)
     if not shape:
@@ -27,7 +27,7 @@ def records_of(request: str | None, response: str | None) -> list[Record]:
     outputs = _rows(answered[PREDICTIONS])
     if len(given) != len(outputs):
         raise Malformed(f"The numbers of inputs ({len(given)}) and predictions ({len(outputs)}) differ.")
-    return [_joined(_features(row), output) for row, output in zip(given, outputs, strict=True)]
+    return [_joined(_features(row), output, prediction) for row, output in zip(given, outputs, strict=True)]
 
 
 def _parse(text: str | None, what: str) -> Record:
@@ -74,9 +74,9 @@ def _features(row: Any) -> Record:
     return {"input": row}
 
 
-def _joined(record: Record, output: Any) -> Record:
+def _joined(record: Record, output: Any, prediction: str) -> Record:
     if not isinstance(output, dict):
-        output = {PREDICTIONS: output[0] if isinstance(output, list) and len(output) == 1 else output}
+        output = {prediction: output[0] if isinstance(output, list) and len(output) == 1 else output}
     for name, value in output.items():
         if name in record:  # the prediction keeps its name, since the monitor looks for it
             record[f"input_{name}"] = record[name]

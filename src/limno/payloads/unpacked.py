@@ -22,7 +22,9 @@ MALFORMED = pa.schema(_OF_REQUEST | dict.fromkeys(("reason", "request", "respons
 BOOKKEEPING = (REQUEST_ID, CLIENT_ID, *_OF_ROW)  # not worth monitoring
 
 
-def unpack(requests: pa.Table, schema: pa.Schema, types: Mapping[str, pa.DataType]) -> tuple[pa.Table, pa.Table]:
+def unpack(
+    requests: pa.Table, schema: pa.Schema, types: Mapping[str, pa.DataType], prediction: str
+) -> tuple[pa.Table, pa.Table]:
     """Return rows with every column of `schema` and any new ones, and the malformed requests.
 
     `types` are those that columns must have, by name in lower case. Others are inferred.
@@ -32,11 +34,12 @@ def unpack(requests: pa.Table, schema: pa.Schema, types: Mapping[str, pa.DataTyp
     owners: list[int] = []  # each record's request
     positions: list[int] = []
     has_time = requests[TIME].is_valid().to_pylist()
-    for index, texts in enumerate(zip(requests["request"].to_pylist(), requests["response"].to_pylist(), strict=True)):
+    texts = zip(requests["request"].to_pylist(), requests["response"].to_pylist(), strict=True)
+    for index, (request, response) in enumerate(texts):
         try:
             if not has_time[index]:
                 raise Malformed("The request has no time.")
-            found = names.respell(records_of(*texts))
+            found = names.respell(records_of(request, response, prediction))
         except Malformed as error:
             reasons[index] = str(error)
         else:

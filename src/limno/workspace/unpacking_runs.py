@@ -42,7 +42,7 @@ def _flow(owner: Session, row: Any) -> Flow:
     table = access.get(row.table_id, TABLE, Privilege.SELECT)
     unpacked, malformed = (access.get(key, TABLE, *writable).place for key in (row.unpacked_id, row.malformed_id))
     types = {name: arrow_type(spelling) for name, spelling in row.types.items()}
-    return Flow(table.full_name, table.place, unpacked, malformed, types)
+    return Flow(table.full_name, table.place, unpacked, malformed, types, row.prediction or PREDICTIONS)
 
 
 def _unpack(workspace: Workspace, row: Any, flow: Flow) -> None:

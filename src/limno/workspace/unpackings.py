@@ -25,6 +25,7 @@ unpackings = sa.Table(
     sa.Column("malformed_id", sa.String, sa.ForeignKey("entries.id", ondelete="CASCADE"), nullable=False),
     sa.Column("owner_id", sa.Integer, sa.ForeignKey("principals.id"), nullable=False),
     sa.Column("types", sa.JSON, nullable=False),
+    sa.Column("prediction", sa.String),  # the column for plain predictions, if not the usual one
     sa.Column("monitor", sa.JSON),  # settings that wait for the first rows, which tell the columns
     sa.Column("is_paused", sa.Boolean, nullable=False, default=False),
     sa.Column("mark", sa.JSON),
@@ -101,6 +102,8 @@ class Unpackings(Resource):
             # The monitor will be made with the privileges of whoever chose its settings.
             values |= {"monitor": check_monitor(self.lake, ((old and old.monitor) or {}) | monitor)}
             values |= {"owner_id": self.principal.id}
+        if monitor and monitor.get("prediction") and not (old and old.predictions):
+            values["prediction"] = monitor["prediction"]  # so that it can match a baseline's
         if old:
             self.store.write(unpackings.update().filter_by(table_id=entry.id).values(values))
             return self.get(entry.id)

@@ -41,6 +41,7 @@ def upgrade(op: Operations) -> None:
         sa.Column("malformed_id", sa.String, sa.ForeignKey("entries.id", ondelete="CASCADE"), nullable=False),
         sa.Column("owner_id", sa.Integer, sa.ForeignKey("principals.id"), nullable=False),
         sa.Column("types", sa.JSON, nullable=False),
+        sa.Column("prediction", sa.String),
         sa.Column("monitor", sa.JSON),
         sa.Column("is_paused", sa.Boolean, nullable=False),
         sa.Column("mark", sa.JSON),
