@@ -170,6 +170,24 @@ def test_creating_changing_and_reading_take_their_own_privileges(lake, orders):
             action()
 
 
+def test_a_cluster_is_named_by_address_only_by_an_admin_for_an_admins_monitor(lake, orders):
+    ana, cluster = user_with(lake, "ana", *MANAGER), {"executor": "ray://cluster.invalid:10001"}  # no refresh runs
+    for owner, editor in ((lake, ana), (ana, lake)):
+        owner.monitors.create(ORDERS)
+        for operation in (editor.monitors.check, editor.monitors.update):
+            with pytest.raises(PermissionDenied, match="Ray cluster"):
+                operation(ORDERS, **cluster)
+        assert editor.monitors.update(ORDERS, executor="ray").settings.executor == "ray"
+        owner.monitors.delete(ORDERS)
+        for table in (PROFILE, DRIFT, f"{ORDERS}_findings"):
+            lake.grants.set_owner(table, "ana")
+
+
+def test_findings_can_be_queried_before_the_first_refresh(lake, orders):
+    lake.monitors.create(ORDERS, time="ts")
+    assert lake.sql(f"SELECT count(*) AS n FROM {ORDERS}_findings")["n"].to_pylist() == [0]
+
+
 def test_a_manager_cannot_reach_through_the_owner(lake, orders):
     lake.tables.add("main.hr.pay", orders)
     lake.monitors.create(ORDERS)

@@ -10,7 +10,7 @@ import typer
 
 from limno.cli import commands
 from limno.errors import LimnoError
-from limno.spec.startup import keep_pandas_out
+from limno.spec.startup import tune_process
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,5 +57,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 def run() -> None:
     """The console script: `main`, in a process that is ours alone."""
-    keep_pandas_out()
+    tune_process()
     main()

@@ -59,10 +59,10 @@ def with_unpacking_options(command: F) -> F:
 
 def types_and_monitor(given: dict[str, Any]) -> tuple[dict[str, str] | None, dict[str, Any] | None]:
     """Return the column types, and the monitor's settings unless none is wanted."""
-    from limno.spec.monitor import baseline_name
+    from limno.spec.monitor import source_name
     from limno.spec.profile import read_metrics
 
-    readers: dict[str, Any] = {"metrics": read_metrics, "baseline": baseline_name, "labels": baseline_name}
+    readers: dict[str, Any] = {"metrics": read_metrics, "baseline": source_name, "labels": source_name}
     settings = {name: readers.get(name, lambda same: same)(value) for name, value in given.items() if value}
     types = pairs(settings.pop("types", None), "--column-type")
     if not settings.pop("no_monitor", False):

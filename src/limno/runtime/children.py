@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from limno.errors import LimnoError
-from limno.spec.startup import keep_pandas_out
+from limno.spec.startup import tune_process
 from limno.workspace.session import Workspace
 
 Main = Callable[[Workspace, Connection], None]
@@ -50,7 +50,7 @@ class Child:
 def _begin(main: Main, home: Path, parent: Connection) -> None:
     os.setsid()  # out of reach of Ctrl-C, and with a group of its own to be killed as one
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    keep_pandas_out()
+    tune_process()
     try:
         with suppress(EOFError, ConnectionError):
             main(Workspace(home), parent)

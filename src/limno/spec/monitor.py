@@ -34,11 +34,11 @@ def check_address(address: str, field: str | None = None) -> str:
     return address
 
 
-def baseline_name(baseline: object, field: str = "baseline") -> object:
+def source_name(source: object, field: str | None = None) -> object:
     """Spell a catalog name the one way, and make a path absolute."""
-    if isinstance(baseline, str) and is_table_name(baseline):
-        return full_name(baseline, TABLE, field)
-    return absolute(baseline) if baseline else None
+    if isinstance(source, str) and is_table_name(source):
+        return full_name(source, TABLE, field)
+    return absolute(source) if source else None
 
 
 class MonitorSpec(ProfileSpec, Resources):
@@ -65,7 +65,7 @@ class MonitorSpec(ProfileSpec, Resources):
     @field_validator(*OTHER_TABLES, mode="before")
     @classmethod
     def _spell_table(cls, name: object, setting: ValidationInfo) -> object:
-        return baseline_name(name, setting.field_name or "")
+        return source_name(name, setting.field_name)
 
     @field_validator("output_schema")
     @classmethod

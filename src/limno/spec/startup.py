@@ -13,9 +13,9 @@ class _NoPandas(MetaPathFinder):
             raise ModuleNotFoundError("Limno's own processes take no data frames", name=fullname)
 
 
-def keep_pandas_out() -> None:
-    """pyarrow and DuckDB import pandas wherever it is installed, which takes longer than a small job."""
-    sys.meta_path.insert(0, _NoPandas())
+def tune_process() -> None:
+    """Call this before any heavy import."""
+    sys.meta_path.insert(0, _NoPandas())  # pyarrow and DuckDB would import it, which takes longer than a small job
     gc.set_threshold(200_000)  # by default a fifth of the start goes on collecting among modules being imported
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that the kernels need
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "1000")  # ms that Arrow keeps freed pages, for the next column

@@ -37,6 +37,8 @@ class Privilege(StrEnum):
     ALL_PRIVILEGES = "ALL_PRIVILEGES"
 
 
+TO_READ = (Privilege.SELECT, Privilege.MANAGE)  # either shows what Limno knows about a table
+
 _NAMES_TO_COMPARE = 100  # on each side of a misspelt one
 _ON_TABLES = {Privilege.SELECT, Privilege.MODIFY, Privilege.MANAGE}
 _OWN = {

@@ -15,7 +15,7 @@ from limno.spec.messages import Event, Message, impact_facts
 from limno.spec.names import TABLE
 from limno.spec.settings import read_settings
 from limno.spec.text import arrow_rows, plain
-from limno.workspace.access import Privilege
+from limno.workspace.access import TO_READ
 from limno.workspace.lineage_graph import Graph
 from limno.workspace.store import now
 
@@ -117,7 +117,7 @@ class Letters:
                 names += filter(None, (access.get(name, TABLE).written_for, name))
         for name in names:
             with suppress(LimnoError):
-                table = access.get(name, TABLE, Privilege.SELECT, Privilege.MANAGE).full_name
+                table = access.get(name, TABLE, *TO_READ).full_name
                 impact = Graph(self._workspace.store, now(), with_statuses=False).impact(table)
                 return table, impact
         return None, Impact()

@@ -8,7 +8,7 @@ from limno.spec.findings import Finding, FindingKind, Severity
 from limno.spec.names import TABLE
 from limno.workspace import entries as stored
 from limno.workspace import monitor_rows
-from limno.workspace.access import Privilege
+from limno.workspace.access import TO_READ, Privilege
 from limno.workspace.entries import Entry
 from limno.workspace.judging_state import JudgingState
 from limno.workspace.metric_tables import FINDINGS, SUFFIXES, state_folder
@@ -49,9 +49,7 @@ class Findings(Resource):
         return [each for each in self._read(monitor, since) if (each.granularity, each.window) in windows]
 
     def _monitor(self, table: str) -> Monitor:
-        return monitor_rows.of_table(
-            self.store, self.lake.access().get(table, TABLE, Privilege.SELECT, Privilege.MANAGE)
-        )
+        return monitor_rows.of_table(self.store, self.lake.access().get(table, TABLE, *TO_READ))
 
     def _read(self, monitor: Monitor, since: datetime | None) -> Sequence[Finding]:
         from limno.workspace.findings_table import read

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from limno.spec.findings import SEVERITIES, Severity
 from limno.spec.incidents import Signal
 from limno.workspace import entries as stored
-from limno.workspace.access import Access, Privilege
+from limno.workspace.access import TO_READ, Access, Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.resource import Record
 from limno.workspace.store import Store, Time, metadata, now
@@ -122,9 +122,7 @@ class Loaded:
 
     def seen_by(self, access: Access, row: Any) -> Incident | None:
         """Return the incident with only the tables that the reader may read or manage, or None if that is none."""
-        seen = [
-            each for each in self._problems[row.id] if self.allows(access, each, Privilege.SELECT, Privilege.MANAGE)
-        ]
+        seen = [each for each in self._problems[row.id] if self.allows(access, each, *TO_READ)]
         if not seen:
             return None
         seen.sort(key=lambda each: (bool(each.cleared_at), each.subject != row.subject, *_mildness(each), each.id))

@@ -13,8 +13,8 @@ from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry
 from limno.workspace.metric_tables import output_schema, state_folder
 from limno.workspace.monitor_rows import Monitor
+from limno.workspace.monitors import check_executor
 from limno.workspace.queue import Claim
-from limno.workspace.refreshes import check_executor
 from limno.workspace.session import Session, Workspace
 from limno.workspace.sources import open_entry
 from limno.workspace.store import now
@@ -22,9 +22,14 @@ from limno.workspace.store import now
 Sources = tuple[Source, Source | None, Source | None]  # the table, its baseline and its labels
 
 
-def readable_baseline(lake: Session, settings: MonitorSpec) -> dict[str, Entry | str]:
+def check_privileges(lake: Session, settings: MonitorSpec) -> None:
+    """Refuse settings that name a cluster or a table which this principal may not use."""
+    check_executor(lake, settings)
+    _other_tables(lake, settings)
+
+
+def _other_tables(lake: Session, settings: MonitorSpec) -> dict[str, Entry | str]:
     """Return the baseline and the labels that the settings name, if this principal may name them."""
-    check_executor(lake, settings.resources)
     found: dict[str, Entry | str] = {}
     for field in OTHER_TABLES:
         if (name := getattr(settings, field)) and is_table_name(name):
@@ -38,8 +43,9 @@ def readable_baseline(lake: Session, settings: MonitorSpec) -> dict[str, Entry |
 def open_sources(lake: Session, table: Entry, settings: MonitorSpec, scratch: Path | None = None) -> Sources:
     """Views are run into files under `scratch`. Without it they give their columns alone."""
     lake.access().require(table, Privilege.SELECT)
+    check_executor(lake, settings)
     opened = {}
-    for field, own in {"table": table, **readable_baseline(lake, settings)}.items():
+    for field, own in {"table": table, **_other_tables(lake, settings)}.items():
         if isinstance(own, str):
             from limno.lake.opening import open_source
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from limno.spec.lineage import Impact, Run
 from limno.spec.names import TABLE
-from limno.workspace.access import Access, Privilege
+from limno.workspace.access import TO_READ, Access, Privilege
 from limno.workspace.entries import entries, where
 from limno.workspace.lineage_graph import Graph, lineage_datasets, lineage_runs
 from limno.workspace.resource import Record, Resource, operation
@@ -29,7 +29,7 @@ class Lineage(Resource):
     @operation
     def get(self, table: str) -> TableLineage:
         access = self.lake.access()
-        name, graph = access.get(table, TABLE, Privilege.SELECT, Privilege.MANAGE).full_name, Graph(self.store, now())
+        name, graph = access.get(table, TABLE, *TO_READ).full_name, Graph(self.store, now())
         upstream, downstream = graph.upstream(name), graph.downstream(name)
         related = where(self.store, entries.c.full_name.in_([*upstream, *downstream]))
         visible = {entry.full_name for entry in related if access.allows(entry)}

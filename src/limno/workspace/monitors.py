@@ -9,9 +9,10 @@ from pydantic import PositiveInt
 from limno.errors import AlreadyExists
 from limno.spec.monitor import MonitorSpec
 from limno.spec.names import TABLE, parent_of
+from limno.spec.resources import Resources
 from limno.workspace import dashboards_rows, metric_tables, monitor_rows, queue
 from limno.workspace import entries as stored
-from limno.workspace.access import Privilege
+from limno.workspace.access import TO_READ, Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.monitor_rows import Monitor, monitors
 from limno.workspace.resource import Resource, operation
@@ -21,7 +22,6 @@ from limno.workspace.store import now
 if TYPE_CHECKING:
     from limno.workspace.jobs import Sources
 
-TO_READ = (Privilege.SELECT, Privilege.MANAGE)
 _AT_ONCE = 128  # a page of the listing reads few more monitors than it shows
 
 
@@ -60,12 +60,15 @@ class Monitors(Resource):
         entry = self.lake.access().get(table, TABLE, Privilege.MANAGE)
         old = next(iter(monitor_rows.where(self.store, monitors.c.table_id == entry.id)), None)
         new = (old.settings if old else MonitorSpec()).changed(settings)
+        owner = self.lake.workspace.acting_as(old.owner_id) if old else self.lake
+        if old:
+            self._check_new_executor(owner, old, new)
         if not old or _changes_rows(old, new):
-            self._check(self.lake.workspace.acting_as(old.owner_id) if old else self.lake, entry, new)
+            self._check(owner, entry, new)
 
     @operation
     def create(self, table: str, **settings: Any) -> Monitor:
-        """Check the settings against the table, make the two metric tables, and queue the first refresh."""
+        """Check the settings against the table, make its tables, and queue the first refresh."""
         entry = self.lake.access().get(table, TABLE, Privilege.MANAGE)
         self.lake.access().require(entry, Privilege.SELECT)
         self._refuse_second(entry)
@@ -89,6 +92,7 @@ class Monitors(Resource):
             if (new := old.settings.changed(changes)) == old.settings:
                 return self._shown(old)
             owner = self.lake.workspace.acting_as(old.owner_id)
+            self._check_new_executor(owner, old, new)
             outputs = self._prepare(owner, entry, new) if _changes_rows(old, new) else None
             with self.store.writing():
                 if monitor_rows.of_table(self.store, entry).updated_at != old.updated_at:
@@ -112,12 +116,18 @@ class Monitors(Resource):
         if monitor_rows.where(self.store, monitors.c.table_id == table.id):
             raise AlreadyExists(f"Data Monitor '{table.full_name}' already exists. Update it, or delete it first.")
 
+    def _check_new_executor(self, owner: Session, old: Monitor, new: MonitorSpec) -> None:
+        """A new executor changes no row, but both the one who names it and the one who runs on it must be allowed."""
+        if new.executor != old.settings.executor:
+            check_executor(self.lake, new)
+            check_executor(owner, new)
+
     def _check(self, owner: Session, table: Entry, settings: MonitorSpec) -> tuple[Entry, "Sources"]:
         from limno.profiling.checks import check
-        from limno.workspace.jobs import open_sources, readable_baseline
+        from limno.workspace.jobs import check_privileges, open_sources
 
         # A manager must not reach through the monitor's owner to data or schemas that they have no right to.
-        readable_baseline(self.lake, settings)
+        check_privileges(self.lake, settings)
         metric_tables.output_schema(self.lake, table, settings.output_schema)
         schema = metric_tables.output_schema(owner, table, settings.output_schema)
         metric_tables.existing(owner, table, schema)
@@ -128,6 +138,7 @@ class Monitors(Resource):
     def _prepare(self, owner: Session, table: Entry, settings: MonitorSpec) -> Sequence[Entry]:
         """Check the settings, and return the metric tables, made if need be."""
         from limno.profiling.refresh import create_tables
+        from limno.workspace import findings_table
         from limno.workspace.jobs import job_for
 
         schema, sources = self._check(owner, table, settings)
@@ -136,6 +147,7 @@ class Monitors(Resource):
             outputs = [entry or metric_tables.add(owner, table, schema, suffix) for suffix, entry in found.items()]
         try:
             create_tables(job_for(self.lake.workspace, settings, sources, outputs, now(), monitor_version=0))
+            findings_table.create(outputs[2].place)
         except BaseException:
             added = [entry.id for entry in outputs if entry not in found.values()]
             self.store.write(entries.delete().where(entries.c.id.in_(added)))
@@ -146,6 +158,12 @@ class Monitors(Resource):
         for entry in outputs:
             stored.change(self.store, entry, owner_id=owner_id)
         return {"profile_table_id": outputs[0].id, "drift_table_id": outputs[1].id}
+
+
+def check_executor(lake: Session, resources: Resources) -> None:
+    """A cluster is sent the credentials of all that it reads."""
+    if "://" in (resources.executor or ""):
+        lake.require_admin("name a Ray cluster by its address, rather than as ray", "executor")
 
 
 def _changes_rows(old: Monitor, new: MonitorSpec) -> bool:

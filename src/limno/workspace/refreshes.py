@@ -12,12 +12,11 @@ from limno.errors import InvalidState, NotFound
 from limno.spec.names import TABLE
 from limno.spec.resources import Resources
 from limno.workspace import monitor_rows, queue
-from limno.workspace.access import Privilege
+from limno.workspace.access import TO_READ, Privilege
 from limno.workspace.monitor_rows import Monitor
-from limno.workspace.monitors import TO_READ
+from limno.workspace.monitors import check_executor
 from limno.workspace.queue import UNFINISHED, State, Trigger, refreshes
 from limno.workspace.resource import Record, Resource, helper, operation
-from limno.workspace.session import Session
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 _POLL_SECONDS = 0.1
@@ -47,12 +46,6 @@ class Refresh(Record):
     @property
     def is_finished(self) -> bool:
         return self.state not in UNFINISHED
-
-
-def check_executor(lake: Session, resources: Resources) -> None:
-    """A cluster is sent the credentials of all that it reads."""
-    if "://" in (resources.executor or ""):
-        lake.require_admin("name a Ray cluster by its address, rather than as ray", "executor")
 
 
 class Refreshes(Resource):

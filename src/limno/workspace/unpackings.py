@@ -181,11 +181,11 @@ def _refuse_retyping(unpacked: Entry, types: dict[str, str]) -> None:
 
 def check_monitor(lake: Session, given: dict[str, Any]) -> dict[str, Any]:
     """Check all that can be checked before the columns are known, and return the settings as JSON."""
-    from limno.workspace.jobs import readable_baseline
+    from limno.workspace.jobs import check_privileges
     from limno.workspace.unpacking_runs import monitor_settings
 
     settings = monitor_settings(given, ())
     if bool(settings.labels) != bool(settings.label_key):
         raise InvalidInput("labels and label_key go together. Give both, or neither.", "label_key")
-    readable_baseline(lake, settings)
+    check_privileges(lake, settings)
     return settings.model_dump(mode="json", include=set(given))

@@ -18,8 +18,8 @@ from tests.samples import comparable
 
 KILLED_AT_A_STEP = """
 import os, pickle, signal, sys
-from limno.spec.startup import keep_pandas_out
-keep_pandas_out()
+from limno.spec.startup import tune_process
+tune_process()
 from limno.profiling import output
 from limno.profiling.refresh import checkpoint, publish, refresh, stored
 steps = iter(range(100))

@@ -83,13 +83,13 @@ def save(
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    from limno.spec.monitor import OTHER_TABLES, baseline_name
+    from limno.spec.monitor import OTHER_TABLES, source_name
     from limno.spec.profile import read_metrics
 
     settings = {name: value for name, value in given.items() if value not in (None, []) and name not in _NOT_SETTINGS}
     readers: dict[str, Any] = {"metrics": read_metrics, "column_types": partial(pairs, option="--column-type")}
     settings |= {name: read(settings[name]) for name, read in readers.items() if name in settings}
-    settings |= {field: baseline_name(settings[field], field) for field in OTHER_TABLES if field in settings}
+    settings |= {field: source_name(settings[field], field) for field in OTHER_TABLES if field in settings}
     aliases = {"slice": "slices", "granularity": "granularities", "column-type": "column_types"}
     return {aliases.get(name, name.replace("-", "_")): None for name in given["unset"] or ()} | settings
 
