@@ -1,5 +1,6 @@
 import pytest
 
+from tests.s3 import s3, s3_server  # noqa: F401
 from tests.server import server, unique  # noqa: F401
 from tests.serving.model_server import ModelServer
 from tests.web.browser import browse, chromium  # noqa: F401

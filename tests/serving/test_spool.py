@@ -10,6 +10,8 @@ from limno.lake.source import Location
 from limno.lake.writing import commit
 from limno.payloads.payload_table import SCHEMA, ship
 from limno.payloads.spool import Exchange, Spool, segments, taking
+from limno.workspace.payload_logs import ship_all, spool_folder
+from limno.workspace.unpacking_runs import catch_up
 
 
 @pytest.fixture
@@ -66,3 +68,15 @@ def test_small_files_are_merged(tmp_path, table):
         ship(tmp_path / "spool", table)
     assert len(DeltaTable(table.uri).file_uris()) < 10
     assert ids_in(table) == sorted(f"id{number}" for number in range(35))
+
+
+def test_the_tables_may_be_in_a_bucket(lake, model, s3):
+    lake.schemas.add("main.serving", storage=s3.bucket(), storage_options=s3.options)
+    table = lake.tables.get(lake.endpoints.create("churn", {"v1": model.url}, monitor=False).payload_table)
+    spool = Spool(spool_folder(lake.workspace, table.id))
+    spool.append(exchange(1)._replace(request=b'{"inputs": [4]}', response=b'{"predictions": [5]}'))
+    spool.seal()
+    assert (ship_all(lake.workspace), catch_up(lake.workspace, table.id), table.location[:5]) == (1, 1, "s3://")
+    assert lake.sql("SELECT input, predictions FROM main.serving.churn_unpacked").to_pylist() == [
+        {"input": 4, "predictions": 5}
+    ]

@@ -104,7 +104,7 @@ def taking(waiting: list[Path]) -> Iterator[list[Exchange]]:
     with ExitStack() as held:
         while waiting and size < _BATCH_BYTES and len(taken) < _BATCH_SEGMENTS:
             with suppress(BlockingIOError, FileNotFoundError):
-                segment = held.enter_context((path := waiting.pop(0)).open("rb"))
+                segment = held.enter_context((path := waiting.pop(0)).open("r+b"))  # NFS locks need write access
                 fcntl.flock(segment, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 size += path.stat().st_size
                 exchanges += _records(segment.read())
