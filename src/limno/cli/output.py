@@ -1,5 +1,6 @@
 """Rows to standard output as a table, JSON or CSV, and messages to standard error."""
 
+import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from limno.spec.text import as_text, plain, printable, write_csv
+from limno.spec.text import plain, printable, spelled, write_csv
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -35,8 +36,6 @@ def show(
     records = [plain(row) for row in rows]
     names = list(records[0]) if records else list(columns or ())
     if form is Format.JSON:
-        import json
-
         print(json.dumps(records, indent=2, allow_nan=False))
     elif form is Format.CSV:
         write_csv(sys.stdout, names, ([record.get(name) for name in names] for record in records))
@@ -50,7 +49,7 @@ def show_one(row: "Mapping[str, Any] | BaseModel", form: Format) -> None:
     if form is not Format.TABLE:
         show([row], form)
         return
-    fields = [(printable(name), _cell(value)) for name, value in _flatten(plain(row))]
+    fields = [(printable(name), printable(spelled(value))) for name, value in _flatten(plain(row))]
     width = max(len(name) for name, _ in fields)
     print("\n".join(f"{name:{width}}  {text}" for name, text in fields))
 
@@ -63,16 +62,13 @@ def _flatten(record: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str,
             yield prefix + name, value
 
 
-def _cell(value: Any, digits: int = 6) -> str:
-    return printable(
-        f"{value:.{digits}g}" if isinstance(value, float) and abs(value) < 10 ** (digits - 1) else as_text(value)
-    )
-
-
 def _print_table(names: Sequence[str], rows: Sequence[Sequence[Any]], digits: int) -> None:
     from rich.cells import cell_len
 
-    lines = [[printable(name) for name in names], *([_cell(value, digits) for value in row] for row in rows)]
+    lines = [
+        [printable(name) for name in names],
+        *([printable(spelled(value, digits)) for value in row] for row in rows),
+    ]
     if sys.stdout.isatty():  # the last column may run on, since nothing has to line up after it
         lines = [[*map(_shorten, line[:-1]), *line[-1:]] for line in lines]
     columns = []

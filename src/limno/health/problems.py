@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from limno.forecast import MIN_HISTORY
+from limno.spec.incidents import DISMISSAL_LASTS, MUCH_WORSE
 from limno.spec.verdicts import (
     NO_ROW_COUNTS,
     NOT_ENOUGH_HISTORY,
@@ -16,9 +17,8 @@ from limno.spec.verdicts import (
     Verdict,
     worst,
 )
+from limno.spec.words import counted
 
-DISMISSAL_LASTS = timedelta(days=7)  # long enough for a lasting change to become the new level
-_MUCH_WORSE = 1.5  # times the dismissed figure, or that much less
 _UNKNOWN: dict[str | None, str] = {
     NOT_ENOUGH_HISTORY: f"Row counts are judged once {MIN_HISTORY} days have had rows, besides the initial load.",
     STATIC_TABLE: "The table has not changed for so long that it counts as static.",
@@ -93,7 +93,7 @@ def _without(verdict: Verdict, dismissals: list[Dismissal]) -> Verdict:
 
 def _is_much_worse(measure: Measure, dismissal: Dismissal) -> bool:
     value, seen = measure.value or 0, dismissal.value or 0
-    return value * _MUCH_WORSE < seen if value < (measure.low or 0) else value > seen * _MUCH_WORSE
+    return value * MUCH_WORSE < seen if value < (measure.low or 0) else value > seen * MUCH_WORSE
 
 
 def _stale(freshness: Freshness, at: datetime, zone: tzinfo) -> str:
@@ -109,7 +109,7 @@ def _incomplete(check: str, measure: Measure, verdict: Verdict, zone: tzinfo) ->
     if check.startswith("nulls:"):
         share, usual = f"{measure.value:.1%}", f"{measure.expected:.1%}"
         return f"{measure.name} is null in {share} of the last day's rows, against a usual {usual}."
-    rows = f"{measure.value:,} row{'' if measure.value == 1 else 's'}"
+    rows = counted(int(measure.value or 0), "row")
     expected = f"{measure.low:,}" if measure.low == measure.high else f"{measure.low:,} to {measure.high:,}"
     if check == "total_row_count":
         return f"The table holds {rows}, against an expected {expected}."
@@ -127,7 +127,6 @@ def _clock(time: datetime, zone: tzinfo) -> str:
 
 def _span(elapsed: timedelta) -> str:
     minutes = elapsed // timedelta(minutes=1)
-    count, unit = (minutes, "minute") if minutes < 180 else (minutes // 60, "hour")
-    if minutes >= 72 * 60:
-        count, unit = elapsed.days, "day"
-    return f"{count} {unit}{'' if count == 1 else 's'}"
+    if minutes < 180:
+        return counted(minutes, "minute")
+    return counted(minutes // 60, "hour") if minutes < 72 * 60 else counted(elapsed.days, "day")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from limno.errors import InvalidInput, LimitExceeded
-from limno.spec.text import as_text
+from limno.spec.text import spelled
 
 MAX_OUTPUT = 500_000  # characters, with one more for each tag that is visited
 MAX_DEPTH = 10
@@ -18,10 +18,6 @@ class _Tag:
     sign: str
     name: str
     inside: list["_Tag | str"] = field(default_factory=list)
-
-
-def spelled(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e5 else as_text(value)
 
 
 def outer_names(template: str) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from limno.errors import InvalidInput, LimitExceeded, suggest
 from limno.notify import mustache
+from limno.spec.text import spelled
 
 VARIABLES = (
     "ALERT_NAME", "ALERT_STATUS", "ALERT_COLUMN", "ALERT_CONDITION", "ALERT_THRESHOLD", "ALERT_URL",
@@ -60,7 +61,7 @@ def table(columns: list[str], rows: list[dict[str, Any]]) -> Html:
 
 
 def _write(value: Any) -> str:
-    return value if isinstance(value, Html) else escape(mustache.spelled(value))
+    return value if isinstance(value, Html) else escape(spelled(value))
 
 
 class _TextReader(HTMLParser):

@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 from limno.errors import InvalidInput, suggest
 from limno.notify import mustache
 from limno.notify.attempt import Attempt, Undelivered
-from limno.spec.text import plain
+from limno.spec.text import plain, spelled
 
 
 def send(attempt: Attempt) -> None:
@@ -54,8 +54,8 @@ def _body(attempt: Attempt) -> str:
     content_type = _headers(attempt)["content-type"]
     escapes: dict[str, Callable[[Any], str]] = {
         "json": lambda value: json.dumps(value)[1:-1] if isinstance(value, str) else json.dumps(value),
-        "urlencoded": lambda value: quote_plus(mustache.spelled(value)),
-        "xml": lambda value: escape(mustache.spelled(value)),
+        "urlencoded": lambda value: quote_plus(spelled(value)),
+        "xml": lambda value: escape(spelled(value)),
     }
-    write = next((write for kind, write in escapes.items() if kind in content_type), mustache.spelled)
+    write = next((write for kind, write in escapes.items() if kind in content_type), spelled)
     return mustache.render(template, _fields(attempt), write)

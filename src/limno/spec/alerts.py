@@ -7,12 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, FiniteFloat, StrictBool, StrictInt, field_validator, model_validator
 
 from limno.errors import InvalidInput
-from limno.spec.destinations import Template
 from limno.spec.durations import parse_duration
+from limno.spec.fields import Label, Names, Template
 from limno.spec.findings import Severity
 from limno.spec.model import Model
-from limno.spec.monitor import Label
-from limno.spec.profile import Names
 from limno.spec.schedule import Schedule
 
 HOURLY = "0 0 * * * ?"

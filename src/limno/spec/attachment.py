@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
+from limno.spec.fields import THIS_MACHINE
 from limno.spec.model import Model
 
 
@@ -27,4 +28,4 @@ class AttachmentSpec(Model):
 
     @property
     def is_on_this_machine(self) -> bool:
-        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+        return urlsplit(self.url).hostname in THIS_MACHINE

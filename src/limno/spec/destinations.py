@@ -2,15 +2,13 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from limno.errors import InvalidInput
+from limno.spec.fields import THIS_MACHINE, Names, Template, Url, check_address
 from limno.spec.messages import Message
 from limno.spec.model import Model
-from limno.spec.monitor import check_address
-from limno.spec.profile import Names
 
 DestinationType = Literal["email", "slack", "pagerduty", "teams", "webhook"]
 MAX_RECIPIENTS = 100
@@ -26,26 +24,6 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,200}", re.ASCII)
 _HEADER_VALUE = re.compile(r"[ -~]{1,8000}")
 
 
-def _check_url(url: str) -> str:
-    try:
-        parts = urlsplit(url := url.strip())
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid or " " in url or not url.isprintable():
-        raise ValueError("it must be a web address that starts with https:// or http://")  # unquoted: it is a secret
-    return url
-
-
-def _check_title(name: str) -> str:
-    if not 0 < len(name := name.strip()) <= 255 or not name.isprintable():
-        raise ValueError("it takes 1 to 255 characters, on one line")
-    return name
-
-
-Url = Annotated[str, Field(max_length=8000), AfterValidator(_check_url)]
-Title = Annotated[str, AfterValidator(_check_title)]  # the name of a destination, an alert or a saved query
-Template = Annotated[str, Field(max_length=50_000)]
 _Secret = Annotated[str | None, Field(max_length=8000, repr=False)]
 
 
@@ -122,5 +100,4 @@ class SmtpSettings(Model):
     @property
     def encryption(self) -> str:
         """Unless told otherwise, mail leaves this machine encrypted or not at all."""
-        is_local = self.host in ("localhost", "127.0.0.1", "::1")
-        return self.security or ("tls" if self.port == 465 else "none" if is_local else "starttls")
+        return self.security or ("tls" if self.port == 465 else "none" if self.host in THIS_MACHINE else "starttls")

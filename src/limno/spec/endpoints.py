@@ -9,8 +9,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from limno.errors import InvalidInput
 from limno.spec.durations import parse_duration
+from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.spec.monitor import Label
 
 MAX_MODELS = 20
 MAX_TIMEOUT_SECONDS = 600

@@ -8,8 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from limno.errors import InvalidInput, LimitExceeded
 from limno.spec.durations import parse_duration, split_duration
+from limno.spec.fields import Names
 from limno.spec.model import Model
-from limno.spec.profile import Names
 from limno.spec.zones import zone_named
 
 Sensitivity = Literal["low", "medium", "high"]

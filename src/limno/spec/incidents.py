@@ -1,13 +1,17 @@
 """What a detector tells incidents, and who is to hear of them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
+from limno.spec.fields import Names
 from limno.spec.findings import Severity
 from limno.spec.model import Model
-from limno.spec.profile import Names
 
 VOLUME = "volume"  # the cause shared by a late table, a short day, an empty window and a vanished slice
+# For whatever someone has called not an issue:
+DISMISSAL_LASTS = timedelta(days=7)  # long enough for a lasting change to become the new level
+MUCH_WORSE = 1.5  # times the figure that they saw, from which it is news again
+
 PagingSeverity = Literal["medium", "high"]  # low ones open no incident
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from limno.spec.findings import Severity
 from limno.spec.lineage import Impact
 from limno.spec.model import Model
 from limno.spec.words import counted
@@ -23,14 +24,14 @@ class Message(Model):
     facts: dict[str, str] = Field(default_factory=dict)
     link: str = "/"  # a path in the web UI, until it is sent
     source: str = "Limno"  # the table, endpoint or alert
-    severity: Literal["low", "medium", "high"] = "medium"
+    severity: Severity = "medium"
     data: dict[str, Any] = Field(default_factory=dict)  # the figures as plain values, for programs
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     pagers_only: bool = False  # it only keeps a pager's state right, and is no news to anyone
 
 
 def impact_facts(impact: Impact) -> dict[str, str]:
-    queries = f"{impact.queries:,} {'query' if impact.queries == 1 else 'queries'} in the last 30 days"
+    queries = f"{counted(impact.queries, 'query', 'queries')} in the last 30 days"
     jobs = []
     for job in impact.upstream_jobs[:3]:
         state = job.last_run_status and f"(last run {job.last_run_status})"

@@ -1,24 +1,22 @@
 """A monitor's settings: what to measure, and when, where to and for whom."""
 
-import re
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from limno.errors import InvalidInput
 from limno.spec.durations import parse_duration
+from limno.spec.fields import Label, Names, check_address
 from limno.spec.locations import absolute
 from limno.spec.names import SCHEMA, TABLE, full_name, is_table_name
-from limno.spec.profile import Names, ProfileSpec
+from limno.spec.profile import ProfileSpec
 from limno.spec.resources import Resources
 from limno.spec.schedule import Schedule
 
 MAX_ADDRESSES = 5
 OTHER_TABLES = ("baseline", "labels")  # the settings that name one
-Label = Annotated[str, Field(max_length=1000)]
 
-_ADDRESS = re.compile(r"[^\x00-\x20\x7f@,;<>()]{1,64}@[\w.-]{1,253}")
 _GOES_WITH = {
     "time": ("granularities", "time_format"),
     "problem": ("prediction", "label", "proba", "positive", "labels", "label_key"),
@@ -26,12 +24,6 @@ _GOES_WITH = {
     "labels": ("label_key",),
     "proba": ("positive",),
 }
-
-
-def check_address(address: str, field: str | None = None) -> str:
-    if not _ADDRESS.fullmatch(address):
-        raise InvalidInput(f"{address[:320]!r} is not an email address. Write one like oncall@example.com.", field)
-    return address
 
 
 def source_name(source: object, field: str | None = None) -> object:

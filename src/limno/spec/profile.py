@@ -1,11 +1,12 @@
 """What to measure in a table. One-off profiles and monitors share it."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from limno.errors import InvalidInput, LimitExceeded
+from limno.spec.fields import Names
 from limno.spec.granularity import Granularity
 from limno.spec.model import Model
 from limno.spec.zones import zone_named
@@ -14,8 +15,6 @@ TABLE_ROW = ":table"  # the column name of rows that describe all columns togeth
 ALL_MODELS = "*"
 MAX_SLICING_EXPRESSIONS = 100
 MAX_CUSTOM_METRICS = 500
-
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names or ())]
 
 
 class CustomMetric(Model):

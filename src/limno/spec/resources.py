@@ -9,16 +9,10 @@ from limno.spec.model import Model
 
 LEAST_MEMORY = 750_000_000  # bytes: the libraries, and one task
 _UNITS = {
-    "m": 10**6,
-    "mb": 10**6,
-    "mib": 2**20,
-    "g": 10**9,
-    "gb": 10**9,
-    "gib": 2**30,
-    "t": 10**12,
-    "tb": 10**12,
-    "tib": 2**40,
-}
+    "m": 10**6, "mb": 10**6, "mib": 2**20,
+    "g": 10**9, "gb": 10**9, "gib": 2**30,
+    "t": 10**12, "tb": 10**12, "tib": 2**40,
+}  # fmt: skip
 
 
 def parse_memory(text: str) -> int:
@@ -52,8 +46,6 @@ class Resources(Model):
         """Fill in what is not set from the first of `defaults` that has it."""
         choices = (self, *defaults)
         return Resources(
-            **{
-                name: next(filter(None, (getattr(own, name) for own in choices)), None)
-                for name in Resources.model_fields
-            }
+            memory=next((each.memory for each in choices if each.memory), None),
+            executor=next((each.executor for each in choices if each.executor), None),
         )

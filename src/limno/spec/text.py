@@ -39,6 +39,11 @@ def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def spelled(value: Any, digits: int = 6) -> str:
+    """As `as_text`, but with a fraction cut to some significant digits, for people to read."""
+    return f"{value:.{digits}g}" if isinstance(value, float) and abs(value) < 10 ** (digits - 1) else as_text(value)
+
+
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

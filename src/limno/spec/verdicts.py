@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from limno.spec.findings import SEVERITIES
 from limno.spec.health import Status
 from limno.spec.model import Model
 
@@ -70,9 +71,7 @@ class Verdict(Model):
 
     @property
     def severity(self) -> str | None:
-        return next(
-            (level for level in ("high", "medium") if any(each.severity == level for each in self.problems)), None
-        )
+        return max((each.severity for each in self.problems), key=SEVERITIES.index, default=None)
 
     @property
     def completeness(self) -> Status:

@@ -8,8 +8,8 @@ from pydantic import FiniteFloat
 
 from limno.errors import InvalidInput
 from limno.spec.alerts import OPERATORS, AlertSpec
+from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.spec.monitor import Label
 from limno.workspace.alert_rows import Alert
 
 _OUTPUTS = {"id", "create_time", "update_time", "owner_user_name", "effective_run_as", "lifecycle_state"}

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, ConfigDict
 
 from limno.errors import InvalidInput
+from limno.spec.fields import Names
 from limno.spec.model import Model
-from limno.spec.profile import Names
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.queue import Trigger
 from limno.workspace.refreshes import Refresh

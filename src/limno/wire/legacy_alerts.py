@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.spec.monitor import Label
 from limno.wire.alerts import OPERATOR_NAMES, Value, filled, shelf_info, stamp, threshold_info
 from limno.workspace.alert_rows import Alert
 

@@ -9,8 +9,8 @@ from pydantic import FiniteFloat
 
 from limno.errors import InvalidInput
 from limno.spec.alerts import Parameter
+from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.spec.monitor import Label
 from limno.wire.alerts import filled, shelf_info
 from limno.workspace.queries import SavedQuery
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 from limno.errors import LimnoError
 from limno.notify import templates
 from limno.notify.attempt import cut
-from limno.notify.mustache import spelled
 from limno.spec.alerts import AlertSpec
 from limno.spec.destinations import NotifySettings
 from limno.spec.lineage import Impact
 from limno.spec.messages import Event, Message, impact_facts
 from limno.spec.names import TABLE
 from limno.spec.settings import read_settings
-from limno.spec.text import arrow_rows, plain
+from limno.spec.text import arrow_rows, plain, spelled
 from limno.workspace.access import TO_READ
 from limno.workspace.lineage_graph import Graph
 from limno.workspace.store import now

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from limno.errors import InvalidState, LimitExceeded, LimnoError, NotFound
-from limno.notify.mustache import spelled
 from limno.spec.alerts import AlertSpec, QuerySpec
-from limno.spec.text import plain
+from limno.spec.text import plain, spelled
 from limno.workspace import outbox
 from limno.workspace.alert_rows import Outcome, alerts
 from limno.workspace.queries import execute, parsed

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from limno.notify import templates
 from limno.spec.alerts import AlertSpec
-from limno.spec.destinations import Title
+from limno.spec.fields import Title
 from limno.workspace.alert_rows import Alert, Outcome, alerts
 from limno.workspace.alert_runs import evaluate, query_of, run_alert, stand_down
 from limno.workspace.queries import parsed, saved_queries

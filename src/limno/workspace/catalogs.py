@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from limno.spec.monitor import Label
+from limno.spec.fields import Label
 from limno.spec.names import CATALOG, full_name
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from limno.errors import AlreadyExists, InvalidInput, NotFound, suggest
 from limno.notify import Attempt, webhook
-from limno.spec.destinations import DestinationSpec, DestinationType, Title
+from limno.spec.destinations import DestinationSpec, DestinationType
+from limno.spec.fields import Title
 from limno.spec.messages import Message
 from limno.workspace import outbox
 from limno.workspace.outbox import lanes

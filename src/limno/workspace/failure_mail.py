@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from limno.spec.messages import Message
+from limno.spec.words import utc_minute
 from limno.workspace import monitor_rows, outbox
 from limno.workspace.monitor_rows import monitors
 from limno.workspace.principals import Principal, load, principals
@@ -14,7 +15,7 @@ _OUTSIDER = Principal(0, "outsider", frozenset())
 def post_failure(store: Store, table_id: str, refresh_id: int) -> None:
     """Each address is told as much of the cause as its user would be shown, since any manager can add one."""
     (monitor,) = monitor_rows.where(store, monitors.c.table_id == table_id)
-    last_success = f"{monitor.refreshed_at:%Y-%m-%d %H:%M} UTC" if monitor.refreshed_at else "never"
+    last_success = utc_minute(monitor.refreshed_at) if monitor.refreshed_at else "never"
     for address in monitor.settings.notify:
         user = store.row(sa.select(principals.c.id).where(sa.func.lower(principals.c.email) == address.lower()))
         message = Message(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from limno.errors import InvalidInput, PermissionDenied, suggest
+from limno.spec.fields import Names
 from limno.spec.names import KINDS
-from limno.spec.profile import Names
 from limno.workspace import entries as stored
 from limno.workspace.access import GRANTABLE, Privilege, grants
 from limno.workspace.entries import Entry, entries

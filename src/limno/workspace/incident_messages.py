@@ -1,7 +1,6 @@
 """Telling people of incidents: once when one reaches them, again only if it gets graver, and once when it is over."""
 
 from collections import defaultdict
-from datetime import UTC
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +9,7 @@ from limno.spec.findings import SEVERITIES
 from limno.spec.incidents import Signal
 from limno.spec.messages import Event, Message, impact_facts
 from limno.spec.text import plain
+from limno.spec.words import utc_minute
 from limno.workspace import outbox, principals
 from limno.workspace.access import Access
 from limno.workspace.incident_rows import Incident, Loaded, Problem, incidents
@@ -123,7 +123,7 @@ def _line(problem: Problem, subject: str) -> str:
 def _when(signal: Signal) -> str:
     if not (signal.window_start and signal.granularity):
         return ""
-    return f" ({signal.granularity} from {signal.window_start.astimezone(UTC):%Y-%m-%d %H:%M} UTC)"
+    return f" ({signal.granularity} from {utc_minute(signal.window_start)})"
 
 
 def _rank(severity: str) -> int:

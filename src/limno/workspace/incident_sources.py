@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from limno.spec.findings import Finding, FindingKind
-from limno.spec.incidents import VOLUME, Signal
+from limno.spec.incidents import DISMISSAL_LASTS, MUCH_WORSE, VOLUME, Signal
 from limno.spec.profile import ALL_MODELS, TABLE_ROW
 from limno.spec.verdicts import TABLE_UNREADABLE, Measure, Verdict
 from limno.workspace.entries import entries
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 HEALTH, FINDINGS = "health", "findings"
 RECENT = timedelta(days=2)  # anything older is the past, unless it is less than one window old
-DISMISSAL_LASTS = timedelta(days=7)
-MUCH_WORSE = 1.5  # times the score of a finding that was not an issue
 
 FindingRow = Finding | dict[str, Any]
 

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 
 from limno.errors import InvalidInput
 from limno.spec.alerts import Parameter, QuerySpec
-from limno.spec.destinations import Title
+from limno.spec.fields import Title
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.shelf import Shelf, shelf_table
 from limno.workspace.store import now

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from limno.errors import InvalidInput, LimitExceeded, NotFound, suggest
 from limno.spec.destinations import MAX_RECIPIENTS
-from limno.spec.monitor import check_address
+from limno.spec.fields import check_address
 from limno.workspace.principals import principals
 from limno.workspace.resource import Record
 from limno.workspace.store import Store, Time, metadata

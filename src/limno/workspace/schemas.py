@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from limno.spec.fields import Label
 from limno.spec.locations import LocationText
-from limno.spec.monitor import Label
 from limno.spec.names import CATALOG, SCHEMA, full_name, parent_of
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege

@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from limno.errors import NotFound
+from limno.spec.fields import Label
 from limno.spec.locations import LocationText
-from limno.spec.monitor import Label
 from limno.spec.names import CATALOG, SCHEMA, TABLE, full_name, parent_of
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from limno.errors import NotFound, Unauthenticated
 from limno.spec.durations import parse_duration
-from limno.spec.monitor import Label
+from limno.spec.fields import Label
 from limno.workspace.principals import named, principals
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.store import Store, Time, metadata, now

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from limno.spec.monitor import check_address
+from limno.spec.fields import check_address
 from limno.workspace.principals import ADMINS, add, memberships, named, principals, remove, set_member
 from limno.workspace.resource import Record, Resource, operation
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from limno.errors import InvalidInput
-from limno.spec.monitor import Label
+from limno.spec.fields import Label
 from limno.spec.names import SCHEMA, TABLE, full_name, parent_of
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege

@@ -11,6 +11,7 @@ from limno.cli.output import Format, FormatOption, say
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import Within, connect
 from limno.spec.text import printable
+from limno.spec.words import utc_minute
 
 if TYPE_CHECKING:
     from limno.workspace.incident_rows import Incident
@@ -46,7 +47,7 @@ def show(incident_id: Id, form: FormatOption = Format.TABLE) -> None:
     lines = [f"Incident {incident.id}, {_status(incident)}, {incident.severity}: {incident.title}", ""]
     lines += [f"{each.subject}: {each.signal.message}" for each in incident.present or incident.problems]
     lines += ["", *(f"{name}: {text}" for name, text in impact_facts(incident.impact).items()), ""]
-    lines += [f"{each.at:%Y-%m-%d %H:%M} UTC  {each.text}" for each in incident.history]
+    lines += [f"{utc_minute(each.at)}  {each.text}" for each in incident.history]
     print("\n".join(map(printable, lines)))
 
 
@@ -112,5 +113,5 @@ def _status(incident: "Incident") -> str:
     if incident.resolution:
         return incident.resolution
     if incident.muted_until:
-        return f"muted until {incident.muted_until:%Y-%m-%d %H:%M} UTC"
+        return f"muted until {utc_minute(incident.muted_until)}"
     return f"acknowledged by {incident.acknowledged_by}" if incident.acknowledged_by else "open"

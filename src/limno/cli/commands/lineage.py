@@ -1,3 +1,5 @@
+"""`limno lineage`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,7 @@ import typer
 
 from limno.cli.output import Format, FormatOption, say, show_one
 from limno.cli.workspace import connect
+from limno.spec.words import counted
 
 app = typer.Typer(help="What feeds each table, and what depends on it.", no_args_is_help=True)
 
@@ -18,7 +21,7 @@ def import_events(
 
     runs = [run for file in files for run in read_runs(file)]
     connect().lineage.record(runs)
-    say(f"Took in {len(runs):,} event{'' if len(runs) == 1 else 's'}.")
+    say(f"Took in {counted(len(runs), 'event')}.")
 
 
 @app.command()

@@ -22,6 +22,7 @@ def serve(
     Every request needs a token: see `limno token create`. Ctrl-C stops the server, and loses nothing.
     """
     from limno.api import serving
+    from limno.spec.fields import THIS_MACHINE
     from limno.workspace.logins import new_link
     from limno.workspace.session import Workspace
 
@@ -31,7 +32,7 @@ def serve(
             link = address.replace("0.0.0.0", "127.0.0.1") + new_link(workspace.store)
             say(f"Sign in as the admin, once, within an hour: {link}")
         say("Get a token with `limno token create`.")
-        if host not in ("127.0.0.1", "::1", "localhost"):
+        if host not in THIS_MACHINE:
             say("Other machines can reach this port, and it is plain HTTP. Put a proxy with TLS in front of it.")
 
     workspace = Workspace()

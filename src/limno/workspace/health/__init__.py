@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 from limno.errors import InvalidInput, InvalidState, LimitExceeded, NotFound
 from limno.spec.durations import parse_duration
 from limno.spec.health import HealthOptions
+from limno.spec.incidents import DISMISSAL_LASTS
 from limno.spec.names import SCHEMA, TABLE, parent_of
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege
@@ -165,7 +166,7 @@ class Health(Resource):
     @operation
     def dismiss(self, table: str) -> Sequence[Report]:
         """Call the table's present problems not an issue, and scan it again."""
-        from limno.health.problems import DISMISSAL_LASTS, dismissals_for
+        from limno.health.problems import dismissals_for
         from limno.workspace.incident_sources import dismiss_health
 
         entry = self._delta_table(table, Privilege.MANAGE)

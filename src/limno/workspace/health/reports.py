@@ -5,6 +5,7 @@ from typing import Any
 
 from limno.spec.lineage import Impact
 from limno.spec.verdicts import STATIC_TABLE, Measure, Verdict
+from limno.spec.words import counted
 from limno.workspace.resource import Record
 
 
@@ -28,8 +29,8 @@ class Report(Record):
         if self.status != "Unhealthy":
             return self.verdict.message
         if impact.downstream_tables or impact.queries:
-            tables = f"{impact.downstream_tables:,} downstream table{'' if impact.downstream_tables == 1 else 's'}"
-            queries = f"{impact.queries:,} {'query' if impact.queries == 1 else 'queries'}"
+            tables = counted(impact.downstream_tables, "downstream table")
+            queries = counted(impact.queries, "query", "queries")
             sentences.append(f"It affects {tables} and {queries} of the last 30 days.")
         if impact.unhealthy_upstream:
             sentences.append(f"Also unhealthy upstream: {', '.join(impact.unhealthy_upstream[:5])}.")
