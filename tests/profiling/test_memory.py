@@ -111,12 +111,16 @@ def test_what_a_monitor_keeps_can_stay_on_disk(tmp_path, monkeypatch):
     assert drift("on_disk") == in_memory
 
 
-def test_an_aggregate_that_cannot_fit_is_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr(executor, "PROCESS_BYTES", 674_000_000)
-    with pytest.raises(LimitExceeded, match="Raise --memory"):
-        limno.profile(
-            large_table(0), metrics=[{"name": "m", "type": "aggregate", "definition": "median(odd)"}], memory="750MB"
-        )
+def test_custom_aggregates_stream_through_a_window_too_large(tmp_path, monkeypatch):
+    definitions = {"rows": "count(*)", "middle": "median(heavy_tail)", "longest": "max(length(id))"}
+    metrics = [{"name": name, "type": "aggregate", "definition": text} for name, text in definitions.items()]
+    source, settings = in_files(tmp_path / "source", large_table(0)), {"slices": ["region"], "metrics": metrics}
+    exact = limno.profile(source, **settings).profile.select(list(definitions))
+    squeeze(monkeypatch)
+    assert limno.profile(source, **settings).profile.select(list(definitions)) == exact
+    hoarding = {"name": "hoard", "type": "aggregate", "definition": "size(collect_list(repeat(id, 200)))"}
+    with pytest.raises(LimitExceeded, match=r"hoard.*memory"):
+        limno.profile(source, metrics=[hoarding])
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,15 @@ def test_aggregates_by_group_whatever_the_column_is_called():
     names = ["x", HOSTILE, "s.k"]
     metrics = compiled(metric("m", "(avg(`{{input_column}}`) + avg({{input_column}})) / 2", columns=names))
     assert metrics.columns_for(["s.k"]) == ["s"]
-    found = metrics.aggregate(TABLE, names, LAYERS, 4)
+    found = metrics.aggregate(lambda: [(TABLE, LAYERS)], names, len(LAYERS), 4)
     assert [found[name]["m"].to_pylist() for name in names] == [[3, 2, 1, None], [30, 20, 10, None], [3, 3, 3, None]]
     baseline = TABLE.drop_columns("x")
-    assert metrics.for_schema(baseline.schema).aggregate(baseline, ["x"], LAYERS, 3)["x"]["m"].null_count == 3
+    assert (
+        metrics.for_schema(baseline.schema)
+        .aggregate(lambda: [(baseline, LAYERS)], ["x"], len(LAYERS), 3)["x"]["m"]
+        .null_count
+        == 3
+    )
 
 
 def test_derived_and_drift_metrics_fill_only_their_rows():

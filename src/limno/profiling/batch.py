@@ -1,6 +1,6 @@
 """Some windows' rows, dealt into groups, and what can be measured of each column there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from limno.profiling.executor import advance
 from limno.profiling.groups import CellKeys, Dimension, Groups, cells_of, groups_of
 from limno.profiling.quality import Scored, outcomes, quality
 from limno.profiling.recipe import Recipe
-from limno.profiling.scratch import read_batches, write_batches
+from limno.profiling.scratch import each_batch, read_batches, write_batches
 from limno.profiling.sweep import Rows, stack
 from limno.stats.buffers import scratch
 from limno.stats.columns import Column, Kind
@@ -29,6 +29,8 @@ from limno.stats.metrics.profile import PROFILE_METRICS
 from limno.stats.observations import Observations
 from limno.stats.sortable import sortable
 
+_AGGREGATED_ROWS = 250_000  # at a time, of a window that is not in memory
+_LEAST_FOR_SQL = 30_000_000  # bytes
 _COMPARABLE = Kind.NUMBER | Kind.CATEGORY
 
 
@@ -37,6 +39,7 @@ class Digest(NamedTuple):
 
     cells: CellKeys
     runs: Mapping[str, Sequence[runs.Run]]  # by column
+    aggregated: Mapping[str, Location]  # by column: what its custom aggregates read, and last each row's cell
     sample: tuple[pa.Table, Cells] | None  # of the rows with probabilities
 
 
@@ -61,16 +64,21 @@ def _to_summarise(rows: Rows, recipe: Recipe, column: Column) -> list[pa.Chunked
 
 
 def digest(rows: Rows, context: Context, columns: Sequence[Column], window_rows: int) -> Digest:
-    recipe, sorted_runs, sample = context.recipe, {}, None
+    recipe, sorted_runs, aggregated, sample = context.recipe, {}, {}, None
     cells, keys = _deal(rows, recipe)
     for done, column in enumerate(columns):
         advance(done / len(columns))
         observations = (Observations.of(values, cells) for values in _to_summarise(rows, recipe, column))
         sorted_runs[column.name] = [runs.Run.of(own, len(keys.rows), context.scratch) for own in observations]
+        if recipe.custom and recipe.custom.aggregates_on(column.name):
+            inputs = rows.table(recipe.custom.columns_for([column.name]))
+            inputs = inputs.cast(pa.schema(map(context.schema.field, inputs.column_names)))  # without dictionaries
+            inputs = pa.table([*inputs.columns, cells], [*inputs.column_names, ""])
+            aggregated[column.name] = write_batches(context.scratch, inputs.to_batches(_AGGREGATED_ROWS))
         if column.kind is Kind.TABLE and recipe.proba:
             chosen = np.arange(0, rows.count, -(-window_rows // context.budget.unsplit_rows))
             sample = rows.table(recipe.model_columns).take(chosen), cells[chosen]
-    return Digest(keys, sorted_runs, sample)
+    return Digest(keys, sorted_runs, aggregated, sample)
 
 
 @dataclass
@@ -131,18 +139,23 @@ class Batch:
         )
 
     def _aggregates(self, column: Column) -> dict[str, Values]:
-        """A custom aggregate sees its whole window."""
-        custom = self.context.recipe.custom
+        """A custom aggregate may be any SQL, so it sees its whole window."""
+        custom, (groups, layout) = self.context.recipe.custom, self.grouped
         if custom is None or not custom.aggregates_on(column.name):
             return {}
-        table = self.rows.table(custom.columns_for([column.name]))
-        return custom.aggregate(table, [column.name], self._layers, len(self.grouped[0]))[column.name]
+        layers = np.where(layout.members == layout.group_count, -1, layout.members.astype(np.int32)).T.copy()
 
-    @lazy
-    def _layers(self) -> list[np.ndarray]:
-        cells, _, layout = self._dealt
-        members = np.where(layout.members == layout.group_count, -1, layout.members.astype(np.int32))
-        return [layer.take(cells) for layer in members.T]
+        def parts() -> Iterator[tuple[pa.Table, list[np.ndarray]]]:
+            for table, cells in self.aggregated(column, custom.columns_for([column.name])):
+                yield table, [layer.take(cells) for layer in layers]
+
+        # A memory limit takes a connection of its own, which is not worth its 10 ms for a small batch.
+        is_large = self.rows.count > self.context.budget.unsplit_rows / 10
+        memory = max(self.context.budget.working, _LEAST_FOR_SQL) if is_large else None
+        return custom.aggregate(parts, [column.name], len(layers), len(groups), memory)[column.name]
+
+    def aggregated(self, column: Column, inputs: Sequence[str]) -> Iterator[tuple[pa.Table, Cells]]:
+        yield self.rows.table(inputs), self._cells[0]
 
 
 @dataclass
@@ -186,3 +199,8 @@ class MergedBatch(Batch):
         tables = [table for table, _, _ in samples]
         rows = pa.table({name: stack(tables, name) for name in tables[0].column_names})
         return Scored(rows, np.concatenate([merged.take(own) for _, own, merged in samples]), layout)
+
+    def aggregated(self, column: Column, inputs: Sequence[str]) -> Iterator[tuple[pa.Table, Cells]]:
+        for part, cells in zip(self.digests, self._merged[0], strict=True):
+            for batch in each_batch(part.aggregated[column.name]):
+                yield pa.table(batch.select(inputs)), cells.take(batch.columns[-1].to_numpy())

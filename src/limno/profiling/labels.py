@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,13 @@ from limno.errors import InvalidInput, suggest
 from limno.lake.memory import TableFragment
 from limno.lake.prefetch import prefetched
 from limno.lake.source import Bounds, Fragment, Source
+from limno.lake.times import to_instants
 from limno.lake.types import spark_name
 from limno.profiling.executor import Executor
 from limno.profiling.recipe import Recipe, bind
 from limno.spec.profile import ProfileSpec
+from limno.spec.zones import zone_named
+from limno.stats.classes import number_names
 from limno.stats.columns import Kind, kind_of
 
 _ROWS_AT_ONCE = 2_000_000  # keys of each table in memory
@@ -22,7 +26,7 @@ _ROWS_AT_ONCE = 2_000_000  # keys of each table in memory
 
 @dataclass(frozen=True)
 class Labels:
-    """Of a key's labels, the latest by the table's first timestamp column counts, and of those the highest."""
+    """Of a key's labels, the latest by the table's first column of times counts, and of those the highest."""
 
     table: Source
     schema: pa.Schema  # the source's, with the label column
@@ -30,6 +34,7 @@ class Labels:
     column: str  # this table's
     name: str  # in `schema`
     is_logged_too: bool  # the source has the column itself, which counts where this table has no label
+    zone: tzinfo  # of times that have none
 
     @classmethod
     def of(cls, spec: ProfileSpec, source: Source, table: Source | None) -> "Labels | None":
@@ -50,14 +55,24 @@ class Labels:
             else source.schema.append(field)
         )
         keys = [(ours.name, theirs.name, _common_type(ours, theirs)) for ours, theirs in pairs]
-        return cls(table, schema, keys, label.name, field.name, logged is not None)
+        return cls(table, schema, keys, label.name, field.name, logged is not None, zone_named(spec.timezone))
 
     def key_of(self, rows: pa.Table, side: int) -> pa.ChunkedArray:
         """Return one value for each row of the source (side 0) or of the labels (1); null where any part is."""
-        parts = [rows[names[side]].cast(data_type, safe=False) for *names, data_type in self.keys]
+        parts = [self._as_type(rows[names[side]], data_type) for *names, data_type in self.keys]
         if len(parts) == 1:
             return parts[0]
-        return pc.binary_join_element_wise(*(part.cast(pa.string()).cast(pa.binary()) for part in parts), b"\xff")
+        spelled = (part if pa.types.is_binary(part.type) else part.cast(pa.string()) for part in parts)
+        return pc.binary_join_element_wise(*(part.cast(pa.binary()) for part in spelled), b"\xff")
+
+    def _as_type(self, keys: pa.ChunkedArray, data_type: pa.DataType) -> pa.ChunkedArray:
+        if data_type == pa.string() and kind_of(keys.type) in Kind.NUMBER:
+            return number_names(keys)
+        if getattr(data_type, "tz", None) and not getattr(keys.type, "tz", None):
+            wall_clock = keys.cast(pa.timestamp("us")).cast(pa.int64()).fill_null(0).to_numpy()
+            instants = pa.array(to_instants(wall_clock, self.zone), data_type, mask=keys.is_null().to_numpy())
+            return pa.chunked_array([instants])
+        return keys.cast(data_type, safe=False)
 
     def columns_of(self, side: int) -> list[str]:
         return list(dict.fromkeys(names[side] for *names, _ in self.keys))
@@ -132,7 +147,8 @@ def _look_up(task: tuple[Labels, Sequence[Fragment]]) -> list[pa.Array]:
     labels, fragments = task
     rows = read_all(fragments, [*labels.columns_of(0), *([labels.name] if labels.is_logged_too else [])])
     keys, data_type = labels.key_of(rows, 0).combine_chunks().dictionary_encode(), labels.schema.field(labels.name).type
-    stamps = [field.name for field in labels.table.schema if pa.types.is_timestamp(field.type)]
+    kinds = (pa.types.is_timestamp, pa.types.is_date)
+    stamps = [field.name for is_kind in kinds for field in labels.table.schema if is_kind(field.type)]
     order = [*(name for name in stamps if name not in labels.columns_of(1)), labels.column]
     order = list(dict.fromkeys([order[0], labels.column]))
     matches = []
@@ -151,8 +167,9 @@ def _look_up(task: tuple[Labels, Sequence[Fragment]]) -> list[pa.Array]:
         np.maximum.at(winners, match["place"].to_numpy(), np.arange(len(match)))
         found = match.columns[-1].take(pa.array(winners, mask=winners < 0).take(keys.indices)).combine_chunks()
     if labels.is_logged_too:
+        logged = pc.if_else(pc.is_null(rows[labels.name], nan_is_null=True), None, rows[labels.name])
         try:
-            found = pc.coalesce(found, rows[labels.name].cast(data_type).combine_chunks())
+            found = pc.coalesce(found, logged.cast(data_type).combine_chunks())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise InvalidInput(
                 f"The table's own column {labels.name!r} holds values that are not of type {spark_name(data_type)}, as "
@@ -175,6 +192,8 @@ def _column(table: Source, name: str, field: str) -> pa.Field:
 
 def _common_type(ours: pa.Field, theirs: pa.Field) -> pa.DataType:
     kinds = kind_of(ours.type) | kind_of(theirs.type)
+    if kinds is Kind.TIME and ours.type != theirs.type:
+        return pa.timestamp("us", "UTC")
     if kinds & (Kind.COLLECTION | Kind.STRUCT) or (ours.type != theirs.type and kinds not in Kind.NUMBER | Kind.TEXT):
         raise InvalidInput(
             f"The key {ours.name!r} is of type {spark_name(ours.type)} in the table and "
@@ -183,12 +202,4 @@ def _common_type(ours: pa.Field, theirs: pa.Field) -> pa.DataType:
         )
     if ours.type == theirs.type:
         return ours.type
-    return (
-        pa.int64()
-        if kinds is Kind.INTEGER
-        else pa.string()
-        if kinds & Kind.TEXT
-        else pa.float64()
-        if kinds & Kind.FLOAT
-        else pa.decimal256(76, 38)
-    )
+    return pa.int64() if kinds is Kind.INTEGER else pa.string()  # as doubles, long ids would run together

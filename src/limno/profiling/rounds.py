@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from limno.errors import LimitExceeded
 from limno.lake import storage
 from limno.lake.source import Location, Source
 from limno.profiling import plan, spill
 from limno.profiling.batch import Digest
 from limno.profiling.budget import Budget
 from limno.profiling.context import Context, Outputs, Summary
-from limno.profiling.executor import KEPT_SHARE, Executor
+from limno.profiling.executor import Executor
 from limno.profiling.labels import Labels
 from limno.profiling.output import Produced
 from limno.profiling.recipe import Recipe, bind_baseline
@@ -77,7 +76,6 @@ class Engine:
             baseline,
             previous_snapshot,
         )
-        _check_aggregates_fit(context, spans, executor)
         if recipe.clock:
             spans = [spill.in_time_order(span, recipe.clock, budget, self.scratch, executor) for span in spans]
         row_bytes = sum(map(budget.kept_width, recipe.columns))
@@ -144,18 +142,3 @@ def _labelled(spans: Sequence[Span], labels: Labels | None, executor: Executor) 
         replace(span, pieces=[piece._replace(fragment=labelled[id(piece.fragment)]) for piece in span.pieces])
         for span in spans
     ]
-
-
-def _check_aggregates_fit(context: Context, spans: Sequence[Span], executor: Executor) -> None:
-    """A custom aggregate may be any SQL, so it cannot be merged from parts."""
-    custom, budget = context.recipe.custom, context.budget
-    rows = max((int(span.windows["rows"].max()) for span in spans), default=0)
-    for column in context.recipe.columns if custom else ():
-        if custom and custom.aggregates_on(column.name):
-            needed = rows * (40 + 4 * budget.layers + 2 * budget.width(custom.columns_for([column.name])))
-            if (lacking := (needed - executor.task_bytes) * executor.workers / (1 - KEPT_SHARE)) > 0:
-                raise LimitExceeded(
-                    f"The custom aggregates on {column.name} need a whole window of {rows:,} rows in memory. "
-                    f"Raise --memory by {lacking / 1e9 + 0.1:.1f}GB, or use shorter windows.",
-                    "memory",
-                )

@@ -54,3 +54,9 @@ def read_batches(file: Location, numbers: Iterable[int], columns: Sequence[int] 
     with storage.reading(file), storage.open_file(file) as stream:
         reader = pa.ipc.open_file(stream, options=options)
         return [reader.get_batch(number) for number in numbers]
+
+
+def each_batch(file: Location) -> Iterator[pa.RecordBatch]:
+    with storage.reading(file), storage.open_file(file) as stream:
+        reader = pa.ipc.open_file(stream)
+        yield from map(reader.get_batch, range(reader.num_record_batches))

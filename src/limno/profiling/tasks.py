@@ -51,13 +51,13 @@ class Measure:
 
         def own(part: Digest) -> Digest:
             runs = {column.name: part.runs[column.name] for column in self.columns}
-            return Digest(part.cells, runs, part.sample if TABLE_ROW in runs else None)
+            return Digest(part.cells, runs, part.aggregated, part.sample if TABLE_ROW in runs else None)
 
         return replace(self, digests={start: list(map(own, parts)) for start, parts in digests.items()})
 
     def sweep(self) -> Sweep:
         recipe = self.context.recipe
-        keys = [] if self.deals and not self.digests else recipe.key_columns
+        keys = [] if self.deals else recipe.key_columns
         names = [*keys, *(name for column in self.columns for name in recipe.inputs_of(column))]
         return Sweep(
             self.span,

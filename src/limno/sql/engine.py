@@ -2,8 +2,9 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import duckdb
@@ -64,9 +65,16 @@ def thread_connection() -> duckdb.DuckDBPyConnection:
 
 def run_on(columns: Mapping[str, pa.ChunkedArray | pa.Array], sql: str) -> pa.Table:
     """Run a query in this thread on a table `t` of these columns."""
-    table, connection = to_duckdb(columns), thread_connection()
+    return run_on_parts([to_duckdb(columns)], sql, thread_connection())
+
+
+def run_on_parts(parts: Iterable[pa.Table], sql: str, connection: duckdb.DuckDBPyConnection) -> pa.Table:
+    """Run a query that scans `t` once, taking its parts as they are needed. There must be at least one."""
+    parts = iter(parts)
+    first = next(parts)
+    batches = (batch for part in chain([first], parts) for batch in part.to_batches())
     with plain_errors():
-        connection.register("t", Stream(table.schema, lambda: iter(table.to_batches())))
+        connection.register("t", Stream(first.schema, lambda: batches))
         try:
             return connection.sql(sql).to_arrow_table()
         finally:

@@ -1,6 +1,6 @@
 """Compiled custom metrics: plain data that computes them. A worker that unpickles one needs no parser."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -11,11 +11,12 @@ import pyarrow as pa
 from limno.errors import InvalidInput
 from limno.lake.arrays import from_numpy
 from limno.sql import types
-from limno.sql.engine import from_duckdb, run_on
+from limno.sql.engine import connect, from_duckdb, run_on, run_on_parts, thread_connection, to_duckdb
 from limno.sql.expressions import no_rows
 from limno.sql.values import Value, quote
 
 Layer = npt.NDArray[np.int32]
+Parts = Callable[[], Iterable[tuple[pa.Table, Sequence[Layer]]]]
 
 
 @dataclass(frozen=True)
@@ -85,24 +86,25 @@ class CustomMetrics:
         return list(dict.fromkeys(column for plan in plans for column in plan.inputs.values()))
 
     def aggregate(
-        self, table: pa.Table, column_names: Sequence[str], layers: Sequence[Layer], group_count: int
+        self, parts: Parts, column_names: Sequence[str], layer_count: int, group_count: int, memory: int | None = None
     ) -> dict[str, dict[str, pa.Array]]:
         """Return each aggregate's value in each group, by column name and metric.
 
-        A layer gives every row's group, or -1 for none. A group occurs in one layer only; with no rows it is null.
+        Rows come part by part, so only what the aggregates keep has to fit in `memory`. A part's layers give every
+        row's group, or -1 for none. A group occurs in one layer only; with no rows it is null.
         """
         results: dict[str, dict[str, pa.Array]] = {}
         plans = []
         for plan in self._plans_for(column_names):
             results.setdefault(plan.column_name, {})[plan.name] = pa.nulls(group_count, plan.value.type)
-            if self._missing.isdisjoint(plan.inputs.values()) and len(layers):
+            if self._missing.isdisjoint(plan.inputs.values()) and layer_count:
                 plans.append(plan)
         try:
-            arrays = _aggregate(plans, table, self._schema, layers, group_count) if plans else []
+            arrays = _aggregate(plans, parts, self._schema, layer_count, group_count, memory) if plans else []
         except InvalidInput:
             for plan in plans:  # find the one at fault
                 with blaming(plan.name):
-                    _aggregate([plan], table, self._schema, layers, group_count)
+                    _aggregate([plan], parts, self._schema, layer_count, group_count, memory)
             raise
         for plan, array in zip(plans, arrays, strict=True):
             results[plan.column_name][plan.name] = array
@@ -132,7 +134,7 @@ class CustomMetrics:
 
 def check_aggregates(plans: Sequence[Aggregate], schema: pa.Schema) -> None:
     """Run plans on no rows, to find what only DuckDB can, such as a bad regular expression."""
-    _aggregate(plans, no_rows(schema), schema, [np.empty(0, np.int32)], 0)
+    _aggregate(plans, lambda: [(no_rows(schema), [np.empty(0, np.int32)])], schema, 1, 0, None)
 
 
 @contextmanager
@@ -144,23 +146,25 @@ def blaming(metric_name: str) -> Iterator[None]:
 
 
 def _aggregate(
-    plans: Sequence[Aggregate], table: pa.Table, schema: pa.Schema, layers: Sequence[Layer], group_count: int
+    plans: Sequence[Aggregate], parts: Parts, schema: pa.Schema, layer_count: int, group_count: int, memory: int | None
 ) -> list[pa.Array]:
-    columns = {
-        name: _column_or_nulls(table, schema.field(column)) for plan in plans for name, column in plan.inputs.items()
-    }
-    keys = [f"g{n}" for n in range(len(layers))]
-    for key, layer in zip(keys, layers, strict=True):
-        columns[key] = from_numpy(layer)
+    keys = [f"g{n}" for n in range(layer_count)]
+    inputs = {name: schema.field(column) for plan in plans for name, column in plan.inputs.items()}
+    tables = (
+        to_duckdb(
+            {name: _column_or_nulls(table, field) for name, field in inputs.items()}
+            | dict(zip(keys, map(from_numpy, layers), strict=True))
+        )
+        for table, layers in parts()
+    )
     steps = ", ".join(step for plan in plans for step in plan.steps)
     grouped = (
         f"SELECT coalesce({', '.join(keys)}) AS g, {steps} FROM t WHERE greatest({', '.join(keys)}) >= 0"
         f" GROUP BY GROUPING SETS ({', '.join(keys)})"
     )
     outputs = ", ".join(f"CASE WHEN g IS NOT NULL THEN {plan.value} END" for plan in plans)
-    result = run_on(
-        columns, f"SELECT {outputs} FROM range({group_count}) AS every(n) LEFT JOIN ({grouped}) ON g = n ORDER BY n"
-    )
+    sql = f"SELECT {outputs} FROM range({group_count}) AS every(n) LEFT JOIN ({grouped}) ON g = n ORDER BY n"
+    result = run_on_parts(tables, sql, connect(memory=memory) if memory else thread_connection())
     return [
         _in_one_piece(from_duckdb(column, plan.value.type)) for plan, column in zip(plans, result.columns, strict=True)
     ]

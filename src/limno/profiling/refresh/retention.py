@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limno.profiling.clock import NO_TIME
+from limno.profiling.windows import DAY
 
 LEDGER = np.dtype(
     [(name, np.int64) for name in ("start", "end", "rows", "first", "last", "first_ever")]  # instants, but for `rows`
@@ -17,6 +18,7 @@ LEDGER = np.dtype(
 )
 Flags = NDArray[np.bool_]
 _CLEAR_GAP = 10  # rows' worth of time that chance does not leave empty
+_FAR = 365 * DAY  # a gap before which times are placeholders, such as 1970
 
 
 def _strays_allowed(lost: np.ndarray) -> np.ndarray:
@@ -32,9 +34,11 @@ class Review:
     then: np.ndarray
     now: np.ndarray
     older_rows: int  # before the first of these windows
+    older_last: int  # the latest time among them
 
     @classmethod
-    def of(cls, ledger: np.ndarray, live: np.ndarray, older_rows: int) -> "Review":
+    def of(cls, ledger: np.ndarray, live: np.ndarray, older: np.ndarray) -> "Review":
+        """`older` are the census's entries for the rows before the first window."""
         starts = np.union1d(ledger["start"], live["start"])
         then, now = np.zeros(len(starts), LEDGER), np.zeros(len(starts), LEDGER)
         then[np.searchsorted(starts, ledger["start"])] = ledger
@@ -42,7 +46,7 @@ class Review:
             now[field][np.searchsorted(starts, live["start"])] = live[field]
         then["start"] = now["start"] = starts
         then["end"] = now["end"] = np.maximum(then["end"], now["end"])
-        return cls(then, now, older_rows)
+        return cls(then, now, int(older["rows"].sum()), int(older["last"].max(initial=NO_TIME)))
 
     @cached_property
     def _lost(self) -> np.ndarray:
@@ -67,11 +71,32 @@ class Review:
         is_clear: Flags = (gap >= self._lost / 4) & (is_only_cut | has_grown | (gap >= _CLEAR_GAP))
         return self._starts_later & is_clear
 
+    @cached_property
+    def _is_swept(self) -> Flags:
+        """Retention by load date spares late rows, and some spares rows on hold. A flood's deletion leaves as few."""
+        largest_later = np.maximum.accumulate(self.now["rows"][::-1])[::-1]
+        was_ordinary = self.then["is_expired"] | (self.then["rows"] <= 2 * largest_later)
+        return (self._lost > 0) & (self.now["rows"] <= self._lost / 5) & was_ordinary
+
+    def _standing(self) -> np.ndarray:
+        """Return the rows that speak against retention having passed: before the first window, and then in each."""
+        rows = np.append(self.older_rows, self.now["rows"])
+        gaps = self.now["start"] - np.append(self.older_last, self.now["end"])[:-1]
+        far = np.flatnonzero((gaps > _FAR) & (np.cumsum(rows)[:-1] <= rows.sum() / 10))
+        rows[: far.max(initial=-1) + 1] = 0
+        rows[1:][self._is_swept] = 0
+        return rows
+
     def horizon(self) -> int:
         """Return the instant that retention has deleted up to, as far as these windows show it."""
-        lost, alive = np.cumsum(self._lost), np.cumsum(self.now["rows"]) + self.older_rows
-        emptied = np.flatnonzero((self._lost > 0) & (alive <= _strays_allowed(lost)))
-        is_among_oldest = alive - self.now["rows"] <= _strays_allowed(lost)
+        standing, lost = self._standing(), np.cumsum(self._lost)
+        alive = np.cumsum(standing)[1:]
+        # What retention took long ago excuses no rows that have outlived it, however long the history.
+        is_settled = self.then["is_expired"] & self._is_swept
+        lost_before, alive_before = (np.maximum.accumulate(totals * is_settled) for totals in (lost, alive))
+        allowed = np.minimum(_strays_allowed(lost), alive_before + _strays_allowed(lost - lost_before))
+        emptied = np.flatnonzero((self._lost > 0) & (alive <= allowed))
+        is_among_oldest = alive - standing[1:] <= allowed
         follows_emptied = np.isin(np.arange(len(lost)), emptied + 1) & (self._lost > 0) & self._starts_later
         cut = np.flatnonzero(is_among_oldest & (self._lost_its_oldest | follows_emptied))
         return int(max([NO_TIME, *self.now["end"][emptied[-1:]], *self.now["first"][cut[-1:]]]))
@@ -80,7 +105,7 @@ class Review:
         """Return the ledger for after a refresh at `instant`, still with an entry for every window."""
         then, now = self.then, self.now
         has_lost = (self._lost > 0) | self._starts_later
-        is_still_cut = self._is_emptied | (self._starts_later & (self._lost > 0))
+        is_still_cut = self._is_swept | (self._starts_later & (self._lost > 0))
         is_cut = ((then["start"] < horizon) & has_lost) | (then["is_expired"] & is_still_cut)
         has_grown = then["was_open"] & (now["rows"] > 0) & (now["last"] > then["last"]) & ~self._is_emptied
         is_expired = is_cut & (then["is_expired"] | ((then["end"] <= instant) & ~has_grown))

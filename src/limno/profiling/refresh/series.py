@@ -56,7 +56,7 @@ def refresh_series(run: Run) -> RefreshReport:
         Review.of(
             ledgers.get(name, np.empty(0, LEDGER)),
             census.windows_of(after.census, index),
-            census.rows_too_old(after.census, index),
+            after.census[(after.census["calendar"] == index) & (after.census["start"] == census.TOO_OLD)],
         )
         for index, name in enumerate(granularities)
     ]
