@@ -48,13 +48,17 @@ def test_every_chart_shows_sql_that_gives_its_data(server, shop, filters):
 def test_the_overview_opens_with_the_fault_and_ranks_its_column_first(server, shop):
     overview = view(server.lake, shop)
     change = next(each for each in overview.story.now if each.target["column"] == "amount")
-    assert "latest window" in overview.story.headline
+    assert "latest finished window" in overview.story.headline
     assert "region is 'us'" in change.message
     assert change.target["slice"] == "region=us"
     heat = chart(overview, "overview.drift")
     assert heat.labels[0].text == "amount"
     distance = ks_2samp(LATEST.amount.dropna(), BASELINE.amount.dropna()).statistic
     assert heat.figure["data"][0]["z"][0][-2] == pytest.approx(100 * distance, abs=0.01)
+
+
+def test_a_slice_is_not_told_of_other_slices(server, shop):
+    assert not [each for each in view(server.lake, shop, slice="region=eu").story.now if "'us'" in each.message]
 
 
 def test_a_metric_has_its_values_band_and_findings_and_today_looks_unfinished(server, shop):

@@ -157,26 +157,27 @@ class Board:
     def measures(self) -> list[Measure]:
         return measures_of(self.spec, self.subject.profile.source.schema, self.subject.drift.source.schema)
 
-    @cached_property
-    def found(self) -> Rows:
-        """The findings of these windows. The whole table's include those of its slices and models."""
-        conditions = dict(self.during)
-        if self.slice.key:
-            conditions |= {"slice_key": among(self.slice.key), "slice_value": among(self.slice.value)}
-        if self.model != ALL_MODELS:
-            conditions["model_id"] = among(self.model)
-        return self.subject.findings.where(conditions)
+    def found(self, part: Slice, *columns: str) -> Sequence[Finding]:
+        """Return the findings of these windows, oldest first, and perhaps only of some columns.
 
-    def findings_in(self, rows: Rows) -> Sequence[Finding]:
-        """Oldest first."""
+        The whole table's take in those of its slices and models. A slice's take in the whole table's, since a change
+        in every slice is reported just once.
+        """
+        conditions = {**self.during, **({"column_name": among(*columns)} if columns else {})}
+        if part.key:
+            conditions |= {"slice_key": among(None, part.key), "slice_value": among(None, part.value)}
+        if self.model != ALL_MODELS:
+            conditions["model_id"] = among(ALL_MODELS, self.model)
+        rows = self.subject.findings.where(conditions)
         is_latest = rows.starts == rows.starts.max(initial=NO_TIME)
         kept = np.lexsort((-floats(rows.column("score")), ~is_latest))[:MOST_FINDINGS]
         table = read_rows(rows.as_source(), SCHEMA.names).take(kept[np.argsort(rows.starts[kept], kind="stable")])
-        return self.subject.undismissed(from_table(table))
+        found = self.subject.undismissed(from_table(table))
+        return [each for each in found if not part.key or each.slice_key is None or each.slice_value == part.value]
 
     @cached_property
     def findings(self) -> Sequence[Finding]:
-        return self.findings_in(self.found)
+        return self.found(self.slice)
 
     @cached_property
     def weights(self) -> Counter[str]:

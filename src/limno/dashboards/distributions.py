@@ -12,10 +12,10 @@ from limno.dashboards import figures
 from limno.dashboards.axis import Axis
 from limno.dashboards.figures import SERIES_COLOURS
 from limno.dashboards.filters import shown
+from limno.dashboards.lines import lines, marks
 from limno.dashboards.page import Cell, Chart, Grid, number
 from limno.dashboards.reading import Rows
 from limno.dashboards.selection import START, Computed, Selection, columns, floats
-from limno.dashboards.trends import lines, marks
 from limno.lake.arrays import to_numpy
 from limno.spec.findings import Finding
 
@@ -82,7 +82,14 @@ def histogram(sides: Mapping[str, Rows], *, is_whole: bool) -> Chart | None:
         f"Both sides are cut into the same {count} bins of {step:g}, from {edges[0]}; the outer two also hold whatever "
         "lies beyond them. Shares are counted from the quantiles, to a tenth of a point."
     )
-    return Chart("column.histogram", "Distribution", list(sources.values()), drawing, doc=doc)
+    return Chart(
+        "column.histogram",
+        "Distribution",
+        list(sources.values()),
+        drawing,
+        note="Share of the values in each bin",
+        doc=doc,
+    )
 
 
 def _bins(low: float, high: float, is_whole: bool) -> tuple[float, float, int]:

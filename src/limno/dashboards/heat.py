@@ -7,9 +7,9 @@ import numpy as np
 
 from limno.dashboards import figures
 from limno.dashboards.board import Board
+from limno.dashboards.lines import shapes
 from limno.dashboards.page import Cell, Chart, shortened
 from limno.dashboards.selection import floats
-from limno.dashboards.trends import shapes
 from limno.profiling.clock import instant_of
 from limno.spec.findings import SEVERITIES, Finding
 from limno.spec.words import counted
@@ -17,7 +17,7 @@ from limno.spec.words import counted
 MOST_ROWS = 30
 _ROW_HEIGHT, _AXIS_HEIGHT = 24, 44  # pixels; board.css lines the labels up with the first
 _COLOURS = [[0, "var(--chart-heat-0)"], [0.45, "var(--chart-heat-1)"], [1, "var(--chart-heat-2)"]]
-_TOPS = (5, 10, 20, 30, 50, 100)  # percentages that the darkest colour may stand for
+_TOPS = (20, 30, 50, 100)  # what the darkest colour may stand for; any less would make noise look alarming
 
 
 def heat_map(

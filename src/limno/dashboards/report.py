@@ -33,7 +33,7 @@ def report(subject: Subject) -> bytes:
 
     views = {name: view_of(board, name, shared=scope) for name in titles}
     views |= {anchor[1:]: view_of(board, "columns", column, scope) for column, anchor in anchors.items()}
-    scripts = [asset(name) for name in ("plotly.js", "charts.js", "board.js", "report.js")]
+    scripts = [asset(name) for name in ("report.js", "charts.js", "board.js", "plotly.js")]
     sheets = [(_SITE_STYLES / name).read_bytes() for name in ("base.css", "parts.css")]
     style = b"".join([*sheets, asset("charts.css"), asset("board.css")])
     policy = (

@@ -47,8 +47,7 @@ class Scope:
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
         board, found = self.board, {column: list[Finding]() for column in self._columns}
-        is_few = len(self._columns) == 1
-        for each in board.findings_in(board.found.where({"column_name": among(*found)})) if is_few else board.findings:
+        for each in board.found(board.slice, *found) if len(found) == 1 else board.findings:
             found.get(each.column_name, []).append(each)
         return found
 

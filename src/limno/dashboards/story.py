@@ -12,6 +12,7 @@ from limno.spec.findings import SEVERITIES, Finding, FindingKind
 from limno.spec.words import counted
 
 Run = list[tuple[int, Finding]]  # each with its window's place
+_FEWEST_WINDOWS = 3  # that findings are judged from
 _MOST_CHANGES = 100  # of each of the two lists
 
 
@@ -32,13 +33,17 @@ def story(board: Board, findings: Sequence[Finding]) -> Story:
 
     noun, name = "window" if board.granularity else "snapshot", axis.name(axis.starts[place])
     is_latest = place == judged[-1] and board.filters.until is None
-    where = f"the latest {noun}, {name}" if is_latest else f"the {noun} of {name.removeprefix('week of ')}"
+    where = (
+        f"the latest {'finished ' * bool(axis.is_unfinished[-1])}{noun}, {name}"
+        if is_latest
+        else f"the {noun} of {name.removeprefix('week of ')}"
+    )
     if now:
         headline = f"{counted(len(now), 'change')} in {where}"
     elif axis.is_unfinished[place]:
         headline = f"Nothing has been judged in {where}, which is unfinished"
-    elif len(judged) < 2 and not board.has_baseline and not board.filters.since:
-        headline = f"There is nothing yet to compare with {where}"
+    elif place < (_FEWEST_WINDOWS if board.granularity else 1) and not (board.has_baseline or board.filters.since):
+        headline = f"There is too little history to judge {where}"
     else:
         headline = f"Nothing unusual in {where}"
     is_capped = len(findings) >= MOST_FINDINGS or max(len(now), len(others)) > _MOST_CHANGES

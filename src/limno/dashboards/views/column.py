@@ -63,11 +63,11 @@ def _metrics(scope: Scope, column: str, kind: Kind, values: Chart | None, is_bri
     moving = [each for each, drawn in charts.items() if drawn.figure and each.is_number]
     lead = max(moving, key=lambda each: (flagged[each.path[0]], each.path[0] != "distinct_count"), default=None)
     slices = section("Slices side by side", *_by_slice(scope, column, lead), slice_table(scope, column))
-    note = f"Drift is against {board.comparison}."
     if len(board.axis) == 1:
-        return [section("Statistics", *charts.values(), *rest, note=note * board.is_by_baseline), slices]
+        note = f"Distances, tests and changes are against {board.comparison}." * board.is_by_baseline
+        return [section("Statistics", *charts.values(), *rest, note=note), slices]
     return [
-        section("Over time", values, *charts.values(), has_key=True, note=note),
+        section("Over time", values, *charts.values(), has_key=True),
         slices,
         section("More metrics", *(() if is_brief else rest), is_folded=True),
     ]

@@ -9,11 +9,11 @@ from limno.dashboards.axis import Axis
 from limno.dashboards.board import Board
 from limno.dashboards.conditions import among
 from limno.dashboards.filters import Slice
+from limno.dashboards.lines import moment
 from limno.dashboards.measures import DRIFT, DRIFT_DOC
 from limno.dashboards.page import Cell, Chart, Grid, View, number, section
 from limno.dashboards.scope import Scope
 from limno.dashboards.selection import Selection, columns
-from limno.dashboards.trends import moment
 from limno.lake.types import arrow_type
 from limno.spec.findings import Finding
 from limno.spec.profile import TABLE_ROW
@@ -71,7 +71,10 @@ def slice_table(scope: Scope, column: str) -> Chart | None:
     parts = [part for part in board.slices if part in records and part.key != column]
     if not parts:
         return None
-    found = _tally(scope.findings[column], lambda finding: Slice(finding.slice_key, finding.slice_value))
+    found = _tally(
+        board.found(Slice(), column) if board.slice.key else scope.findings[column],
+        lambda finding: Slice(finding.slice_key, finding.slice_value),
+    )
     kept = sorted(parts, key=lambda part: (part != board.slice, part not in found, -(records[part].get("drift") or 0)))
     kept = [Slice(), *(part for part in parts if part in kept[:_MOST_SLICES])]
     rows = [

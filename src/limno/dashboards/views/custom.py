@@ -27,8 +27,8 @@ def view(scope: Scope) -> View:
         charts: list[Chart] = []
         for measure in measures:
             if len(charts) < left and (chart := trend(scope, column, measure, f"custom.{measure.name}")):
-                charts.append(replace(chart, note=f"Against {board.comparison}." * measure.is_drift))
-        title = "Whole rows" if column == TABLE_ROW else column
+                charts.append(chart)
+        title = "Whole table" if column == TABLE_ROW else column
         sections.append(section(title, *charts, has_key=left == _MOST_CHARTS and len(board.axis) > 1))
         left -= len(charts)
     if left == _MOST_CHARTS:

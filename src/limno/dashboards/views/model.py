@@ -7,12 +7,13 @@ import numpy as np
 from limno.dashboards.board import Board
 from limno.dashboards.conditions import WINDOW, Starts, among
 from limno.dashboards.filters import Slice, shown
+from limno.dashboards.lines import lines
 from limno.dashboards.measures import Measure
 from limno.dashboards.page import Cell, Chart, Grid, Section, View, number, section
 from limno.dashboards.scope import Scope
 from limno.dashboards.selection import START, Selection, columns, floats, values_at
 from limno.dashboards.story import story
-from limno.dashboards.trends import by_class, lines, split, trend
+from limno.dashboards.trends import by_class, split, trend
 from limno.dashboards.views.volume import by_model
 from limno.spec.findings import FindingKind
 from limno.spec.profile import TABLE_ROW
