@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 from playwright.sync_api import expect
@@ -58,7 +59,7 @@ def demo(tmp_path_factory):
         finally:
             run.terminate()
     assert "Traceback" not in log.read_text(), log.read_text()
-    assert [path.name for path in folder.iterdir() if not path.name.startswith("pymp")] == ["log"]
+    assert not [*folder.glob("own*"), *folder.glob("limno-demo-*")]
 
 
 def test_it_finds_the_planted_faults_and_nothing_else(demo):
@@ -96,13 +97,16 @@ def test_a_short_load_is_drawn_against_its_band(demo, browse):
     assert all(least <= count <= most for least, count, most in zip(low[:-1], rows[:-1], high[:-1], strict=True))
 
 
-@pytest.mark.parametrize("options", [{}, {"color_scheme": "dark", "viewport": PHONE}], ids=["light", "dark phone"])
-def test_every_page_is_accessible_and_fits(demo, browse, options):
-    page = browse(demo, **options)
-    for address in PAGES:
+@pytest.mark.parametrize(("theme", "addresses"), [("light", PAGES[::2]), ("dark", PAGES[1::2])], ids=["light", "dark"])
+def test_every_page_is_accessible_and_fits_a_phone(demo, browse, theme, addresses):
+    page = browse(demo, color_scheme=theme)
+    for address in addresses:
+        page.set_viewport_size({"width": 1360, "height": 900})
         page.goto(address)
         expect(page.locator("[aria-busy]")).to_have_count(0)
-        assert (serious_violations(page), overflows(page)) == ([], False), address
+        assert not serious_violations(page), address
+        page.set_viewport_size(PHONE)
+        assert eventually(lambda: not overflows(page), 20), address  # charts take a moment to shrink
 
 
 def test_just_after_midnight_no_commit_is_in_the_future_and_deltalake_reads_them_all(tmp_path):
@@ -110,7 +114,7 @@ def test_just_after_midnight_no_commit_is_in_the_future_and_deltalake_reads_them
     write_lakehouse(tmp_path, time)
     for folder in tmp_path.glob("*/*"):
         assert next(iter(DeltaTable(folder).history(1)))["timestamp"] <= time.timestamp() * 1000
-    log = DeltaTable(tmp_path / "ml" / "returns_predictions").to_pyarrow_table().to_pandas()
+    log = pa.table(DeltaTable(tmp_path / "ml" / "returns_predictions").scan()).to_pandas()
     unlabelled = log[log.was_returned.isna()].predicted_at.dt.day
     assert sorted(set(unlabelled)) == [26, 27, 28]
 

@@ -11,7 +11,7 @@ from limno.web.words import duration, number
 from limno.workspace.session import Session
 from limno.workspace.store import now
 
-_STEPS = 336  # hourly over two weeks
+_STEPS = 180  # scans replayed: about hourly over a week, and twice a day over 90 days
 
 
 def health_charts(lake: Session, table: str, days: int) -> dict[str, Markup]:

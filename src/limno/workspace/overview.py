@@ -1,18 +1,19 @@
-"""The whole catalog at a glance: one light row for everything that the caller may see, with its health."""
+"""The whole catalog at a glance: one light row for everything that the caller may see, with its health.
+
+Every page of the explorer asks for it, so it builds nothing heavier than a tuple for each table.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from pydantic import Field
 
 from limno.spec.health import Status
-from limno.spec.names import KINDS, TABLE
 from limno.spec.verdicts import worst
 from limno.workspace import entries as stored
-from limno.workspace.access import Privilege
+from limno.workspace.access import Privilege, grants
 from limno.workspace.discovery import discover
 from limno.workspace.entries import Entry, entries
 from limno.workspace.health import can_be_watched
@@ -20,92 +21,103 @@ from limno.workspace.health.reports import Report
 from limno.workspace.health.state import health_schemas, health_tables
 from limno.workspace.incident_rows import IS_ACTIVE, IS_OPEN, incidents, problems
 from limno.workspace.monitor_rows import monitors
-from limno.workspace.resource import Record, Resource, operation
+from limno.workspace.resource import Resource
+
+_IS_WATCHED = entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id))
+_IS_INCLUDED = health_tables.c.options["exclude"].as_boolean().is_not(True)
+_IS_BROKEN = entries.c.id.in_(sa.select(problems.c.entry_id).join(incidents).where(IS_ACTIVE, IS_OPEN))
+_MONITOR_STATUS = sa.case(
+    (monitors.c.refreshed_at.is_not(None) & monitors.c.failure.is_(None), "Healthy"), else_="Unknown"
+)
 
 
-class Glance(Record):
+class Glance(NamedTuple):
     id: str
     full_name: str
-    kind: Literal["catalog", "schema", "table", "view", "output"]  # an output is a table that Limno writes
+    kind: str  # catalog, schema, table, view, or output for a table that Limno writes
     comment: str | None
     # None where nothing watches it, or the caller may not know. A schema or catalog has the worst of its tables.
-    health: Status | None
+    health: Status | None = None
     is_monitored: bool = False
     refreshed_at: datetime | None = None
     is_failing: bool = False  # its monitor's latest refresh
 
 
 class Overview(Resource):
-    @operation
     def list(self, look_in: str | None = None) -> Sequence[Glance]:
-        """Return catalogs, schemas and tables by name, after searching the folder of the schema `look_in`.
-
-        A table with an open incident is unhealthy, whichever detector found it.
-        """
+        """Return catalogs and schemas and then tables, by name, after searching the folder of the schema `look_in`."""
         access = self.lake.access()
         if look_in:
             discover(self.store, access.get(look_in, None))
-        visible = [entry for entry in stored.where(self.store) if access.allows(entry)]
-        readable = [entry for entry in visible if entry.depth == TABLE and access.allows(entry, Privilege.SELECT)]
-        refreshes = sa.select(monitors.c.table_id, monitors.c.refreshed_at, monitors.c.failure)
-        monitored = {row.table_id: row for row in self.store.rows(refreshes)}
-        statuses = self._statuses(readable, monitored)
+        statuses: dict[str | None, set[Status]] = defaultdict(set)
+        tables = self._tables(statuses)
+        healths = {key: worst(*known) for key, known in statuses.items()}
+        above = [entry for entry in stored.where(self.store, entries.c.schema_id.is_(None)) if access.allows(entry)]
         return [
-            Glance(
-                id=entry.id,
-                full_name=entry.full_name,
-                kind=_kind(entry),
-                comment=entry.comment,
-                health=worst(*statuses[entry.id]) if entry.id in statuses else None,
-                **_refresh_facts(monitored.get(entry.id)) if entry.id in statuses else {},
-            )
-            for entry in visible
+            *(Glance(each.id, each.full_name, _kind(each), each.comment, healths.get(each.id)) for each in above),
+            *tables,
         ]
 
-    @operation
-    def reports(self, table_ids: Annotated[Sequence[str], Field(max_length=1000)]) -> Sequence[Report]:
+    def reports(self, table_ids: Sequence[str]) -> Sequence[Report]:
         """Return the latest health report of those of these tables that are watched and that the caller may read."""
-        access, tables = self.lake.access(), stored.where(self.store, entries.c.id.in_(table_ids), _is_watched())
+        access, tables = self.lake.access(), stored.where(self.store, entries.c.id.in_(table_ids), _IS_WATCHED)
         ids = [table.id for table in tables if access.allows(table, Privilege.SELECT)]
-        query = sa.select(health_tables.c.report, health_tables.c.options).where(health_tables.c.table_id.in_(ids))
-        rows = self.store.rows(query)
-        return [Report.model_validate_json(row.report) for row in rows if row.report and not row.options.get("exclude")]
+        query = sa.select(health_tables.c.report).where(health_tables.c.table_id.in_(ids), _IS_INCLUDED)
+        return [Report.model_validate_json(row.report) for row in self.store.rows(query) if row.report]
 
-    def _statuses(self, tables: Sequence[Entry], monitored: dict[str, Any]) -> dict[str | None, set[Status]]:
-        """Return all that is said of each table, and of the tables in each schema and catalog, by id."""
-        watched = {row.schema_id for row in self.store.rows(health_schemas.select())}
-        scans = sa.select(health_tables.c.table_id, health_tables.c.status, health_tables.c.options)
-        scanned: dict[str, Any] = {
-            key: None if options.get("exclude") else status or "Unknown"
-            for key, status, options in self.store.rows(scans)
+    def _tables(self, statuses: dict[str | None, set[Status]]) -> Sequence[Glance]:
+        """Return the tables, and add their health to the `statuses` of their schemas and catalogs.
+
+        A table with an open incident is unhealthy, whichever detector found it.
+        """
+        table = entries.c
+        is_granted = table.id.in_(sa.select(grants.c.entry_id).where(grants.c.principal_id.in_(self.principal.ids)))
+        # Tables that agree in these have the same kind and give the caller the same privileges.
+        likeness = (
+            table.schema_id,
+            table.owner_id,
+            table.table_type,
+            table.written_for.is_(None),
+            sa.case((is_granted, table.id)),
+        )
+        scanned = sa.case((_IS_WATCHED & _IS_INCLUDED, sa.func.coalesce(health_tables.c.status, "Unknown")))
+        profiled = sa.case((monitors.c.table_id.is_not(None), _MONITOR_STATUS))
+        facts = (_IS_BROKEN, scanned, profiled, monitors.c.refreshed_at, monitors.c.failure)
+        query = sa.select(table.id, table.full_name, table.comment, *facts, *likeness).where(
+            table.schema_id.is_not(None)
+        )
+        joined = entries.outerjoin(health_tables).outerjoin(monitors, monitors.c.table_id == table.id)
+        rows = self.store.rows(query.select_from(joined).order_by(table.full_name))
+        likes = [row[-len(likeness) :] for row in rows]
+        rules = self._rules({like: row[0] for like, row in zip(likes, rows, strict=True)})
+        glances = []
+        for (key, name, comment, is_broken, scan, profile, refreshed_at, failure, *_), like in zip(
+            rows, likes, strict=True
+        ):
+            if like not in rules:
+                continue
+            sample, kind, may_read = rules[like]
+            health: Any = "Unhealthy" if is_broken else (kind == "table" and scan) or profile
+            if health and may_read:
+                glances.append(Glance(key, name, kind, comment, health, bool(profile), refreshed_at, bool(failure)))
+                statuses[sample.schema_id].add(health)
+                statuses[sample.catalog_id].add(health)
+            else:
+                glances.append(Glance(key, name, kind, comment))
+        return glances
+
+    def _rules(self, samples: dict[Any, str]) -> dict[Any, tuple[Entry, str, bool]]:
+        """Ask about one table of each likeness. Return, if it is visible, it, its kind and whether it may be read."""
+        access, likeness_of = self.lake.access(), {table_id: like for like, table_id in samples.items()}
+        is_sample = entries.c.id.in_(sa.bindparam("ids", list(likeness_of), literal_execute=True))  # any number of them
+        return {
+            likeness_of[entry.id]: (entry, _kind(entry), access.allows(entry, Privilege.SELECT))
+            for entry in stored.where(self.store, is_sample)
+            if access.allows(entry)
         }
-        present = sa.select(problems.c.entry_id).join(incidents).where(IS_ACTIVE, IS_OPEN)
-        broken = {row.entry_id for row in self.store.rows(present)}
-        statuses: dict[str | None, set[Status]] = defaultdict(set)
-        for table in tables:
-            status: Status | None = None
-            if table.id in broken:
-                status = "Unhealthy"
-            elif table.schema_id in watched and can_be_watched(table):
-                status = scanned.get(table.id, "Unknown")
-            if not status and (monitor := monitored.get(table.id)):
-                status = "Healthy" if monitor.refreshed_at and not monitor.failure else "Unknown"
-            for key in (table.id, table.schema_id, table.catalog_id) if status else ():
-                statuses[key].add(status or "Unknown")
-        return statuses
 
 
-def _is_watched() -> sa.ColumnElement[bool]:
-    return entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id))
-
-
-def _kind(entry: Entry) -> Any:
-    if entry.depth < TABLE:
-        return KINDS[entry.depth]
+def _kind(entry: Entry) -> str:
+    if not entry.schema_id:
+        return "schema" if entry.catalog_id else "catalog"
     return "view" if entry.definition else "table" if can_be_watched(entry) else "output"
-
-
-def _refresh_facts(monitor: Any) -> dict[str, Any]:
-    if not monitor:
-        return {}
-    return {"is_monitored": True, "refreshed_at": monitor.refreshed_at, "is_failing": bool(monitor.failure)}

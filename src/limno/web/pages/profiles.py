@@ -32,7 +32,7 @@ def profile_page(name: str, visit: Visitor) -> Response:
     columns, failure = subject.columns()
     values = form_values(monitor.settings if monitor else _first_guess(columns)) | defaults
     times = [each for types in (_TIMES, _READ_AS_TIMES) for each in columns if each.type in types]
-    tables = [each.full_name for each in subject.tree.tables if each.kind != "output" and each is not subject.glance]
+    tables = [each.full_name for each in subject.tree.tables if each.kind != "output" and each != subject.glance]
     tables.sort(key=lambda table: parent_of(table) != parent_of(subject.name))
     schemas = [
         each for each, glance in subject.tree.named.items() if glance.kind == "schema" and parent_of(each) != "system"
