@@ -121,3 +121,13 @@ def test_a_psi_alert_outlasts_a_restart_and_an_outage(tmp_path, receiver, mailbo
     assert trigger["data"]["value"] > 0.2 > recovery["data"]["value"]
     assert (trigger["facts"]["Table"], trigger["facts"]["Slice"]) == (LOG, "region = eu")
     assert [mail["Subject"] for mail in mailbox.mails] == ["Triggered: PSI", "Resolved: PSI"]
+
+
+def test_links_lead_to_the_server_unless_a_base_url_is_set(private_home, receiver, monkeypatch):
+    monkeypatch.delenv("LIMNO_NOTIFY_BASE_URL", raising=False)
+    with Server(private_home) as server:
+        server.lake.destinations.create("links", type="webhook", url=f"{receiver.url}/hook")
+        server.lake.destinations.test("links")
+        monkeypatch.setenv("LIMNO_NOTIFY_BASE_URL", "https://limno.example")
+        server.lake.destinations.test("links")
+    assert [message["url"] for message in receiver.taken()] == [f"{server.url}/", "https://limno.example/"]

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from limno.errors import InvalidState, NotFound, PermissionDenied
+from limno.spec.findings import Finding
 from limno.spec.incidents import Signal
 from limno.wire.openlineage import runs_of
 from limno.workspace.incident_rows import incidents
@@ -25,7 +26,7 @@ def signal(cause="volume", severity="medium", **more):
 
 def finding(days_ago=1, length=DAY, **more):
     start = TODAY - days_ago * DAY
-    return {
+    usual = {
         "window": {"start": start, "end": start + length},
         "granularity": "1 day",
         "kind": "null_share",
@@ -38,7 +39,8 @@ def finding(days_ago=1, length=DAY, **more):
         "severity": "high",
         "score": 5.0,
         "message": "amount is 57% null, not 2%.",
-    } | more
+    }
+    return Finding.parse(usual | more)
 
 
 def record_job(lake, name, reads, writes):

@@ -58,6 +58,9 @@ def test_a_report_names_what_is_affected_and_where_to_look(lake, feed, cli, tmp_
     assert (raw.impact.downstream_tables, raw.impact.level, other.impact.queries) == (3, 2, 1)
     [shown] = json.loads(cli("lineage", "show", "main.sales.orders", "--format", "json").out)
     assert (shown["upstream"], shown["downstream"]) == (["main.sales.raw"], ["main.sales.recent", "main.sales.total"])
+    assert shown["impact"]["unhealthy_upstream"] == ["main.sales.raw"]
+    narrow = user_with(lake, "narrow", ("USE_SCHEMA", "main.sales"), ("SELECT", "main.sales.orders"))
+    assert "main.sales.raw" not in narrow.lineage.get("main.sales.orders").model_dump_json()
 
 
 def test_lineage_may_come_first_go_in_circles_and_change(lake, feed):

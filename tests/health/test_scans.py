@@ -125,6 +125,14 @@ def test_bad_input_names_its_cause(lake, orders, cli, arguments, complaint):
     assert (outcome.code, complaint in outcome.err) == (2, True), outcome.err
 
 
+@pytest.mark.parametrize(("end", "step", "field"), [(MONDAY - DAY, "1h", "end"), (MONDAY + DAY, "0h", "every")])
+def test_a_bad_backtest_points_at_the_right_field(lake, orders, end, step, field):
+    orders.write(MONDAY, 1)
+    with pytest.raises(InvalidInput) as refusal:
+        lake.health.backtest("main.sales.orders", MONDAY, end, step)
+    assert refusal.value.field == field
+
+
 def test_a_backtest_says_what_scans_would_have_and_stores_nothing(lake, orders, cli):
     orders.steady(every(DAY, 12))
     times, seen = every(12 * HOUR, 8, MONDAY + 11.1 * DAY), []

@@ -1,5 +1,4 @@
 import re
-import threading
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -11,7 +10,7 @@ from deltalake import write_deltalake
 from limno.errors import InvalidInput, LimitExceeded
 from limno.lake.opening import open_source
 from limno.sql.engine import connect, plain_errors
-from limno.sql.queries import Cancelled, Filtered, Limits, Parameter, View, parse_query
+from limno.sql.queries import Filtered, Limits, Parameter, View, parse_query
 from tests.needs import shared
 from tests.sql.sample import TABLES, U, resolver, rows, run
 
@@ -108,6 +107,7 @@ def test_parameters_stay_values():
     [
         "WHERE length(concat(g, v)) = 2 AND v % 2 = 1",
         "JOIN (SELECT id * 2 + 1 k FROM range(2)) ON k + v = 2 * k AND k - v < 1",
+        "EXCEPT SELECT * FROM u WHERE v NOT IN (1, 3)",  # DuckDB would move the outer filter into both sides
     ],
 )
 def test_an_error_cannot_tell_of_rows_that_a_view_or_filter_hides(hiding):
@@ -129,6 +129,23 @@ def test_a_cycle_of_views_is_refused():
         parse_query("SELECT * FROM a").output_schema(resolve)
 
 
+def test_views_nest_20_deep_and_no_deeper():
+    def resolve(name):
+        depth = int(name[2][1:])
+        return View(f"SELECT n + 1 AS n FROM v{depth - 1}" if depth > 1 else "SELECT 1 AS n", resolve)
+
+    assert parse_query("SELECT n FROM v20").run(resolve)["n"].to_pylist() == [20]
+    with pytest.raises(LimitExceeded, match="at most 20 deep"):
+        parse_query("SELECT n FROM v21").run(resolve)
+
+
+def test_a_query_takes_200_000_characters_and_no_more():
+    longest = "SELECT 1".ljust(200_000)
+    assert rows(longest) == [(1,)]
+    with pytest.raises(LimitExceeded, match="at most 200,000 characters"):
+        run(longest + " ")
+
+
 def test_a_result_becomes_a_source(tmp_path):
     query = parse_query("SELECT id, ts, st, mp FROM t")
     source = query.to_source("v", resolver(**TABLES), tmp_path)
@@ -136,17 +153,13 @@ def test_a_result_becomes_a_source(tmp_path):
     assert source.fragments[0].read(source.schema.names).to_pylist() == run(query.text).to_pylist()
 
 
-def test_limits_and_cancelling():
+def test_limits_of_rows_time_and_memory():
     assert rows("SELECT v FROM u ORDER BY v DESC", limits=Limits(rows=2)) == [(5,), (4,)]
     with pytest.raises(LimitExceeded, match="seconds"):
         run(ENDLESS, limits=Limits(seconds=0.1))
     for hungry in ("SELECT id FROM range(1e9)", "SELECT count(DISTINCT id) FROM range(1e9)"):
         with pytest.raises(LimitExceeded, match="memory"):
             run(hungry, limits=Limits(memory=30_000_000))
-    cancel = threading.Event()
-    threading.Timer(0.1, cancel.set).start()
-    with pytest.raises(Cancelled):
-        run(ENDLESS, cancel=cancel)
 
 
 @pytest.mark.parametrize(

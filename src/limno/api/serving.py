@@ -4,6 +4,7 @@ import gc
 import socket
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib import import_module
 
 import uvicorn
@@ -11,10 +12,12 @@ import uvicorn
 from limno.api.app import create_app
 from limno.errors import InvalidInput
 from limno.runtime.services import Services, log_to_stderr
+from limno.workspace.links import remember_address
 from limno.workspace.peers import joined
 from limno.workspace.session import Workspace
 
 _GRACE_SECONDS = 3  # for requests that are under way at a stop
+_EVERYWHERE = ("0.0.0.0", "::", "")
 _LOADED_AHEAD = ("limno.workspace.jobs", "limno.workspace.querying")  # or the first monitor made holds up every read
 
 
@@ -23,7 +26,12 @@ def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], Non
     log_to_stderr()
     # FastAPI silences this while it declares a route, but our models are built later, at their first request.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
-    with _listen(host, port) as listener, joined(workspace.store, workspace.home), Services(workspace) as services:
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        port = listener.getsockname()[1]
+        stack.enter_context(joined(workspace.store, workspace.home))
+        remember_address(workspace.home, _url(socket.gethostname() if host in _EVERYWHERE else host, port))
+        services = stack.enter_context(Services(workspace))
         config = uvicorn.Config(
             create_app(services),
             log_config=None,
@@ -35,8 +43,12 @@ def serve(workspace: Workspace, host: str, port: int, ready: Callable[[str], Non
         for module in _LOADED_AHEAD:
             import_module(module)
         gc.freeze()  # or every full collection walks the loaded libraries while requests wait
-        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        ready(_url(host, port))
         uvicorn.Server(config).run([listener])
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -82,7 +82,7 @@ class DestinationSpec(Model):
 class NotifySettings(Model):
     """The `[notify]` section."""
 
-    base_url: Url = "http://127.0.0.1:8765"  # where people reach the web UI
+    base_url: Url = "http://127.0.0.1:8765"  # where people reach the web UI; see workspace.links
     pagerduty_url: Url = "https://events.pagerduty.com/v2/enqueue"
     slack_url: Url = "https://slack.com/api/chat.postMessage"  # for destinations with a token
 

@@ -1,6 +1,5 @@
 """One read-only Spark SQL query over tables that the caller resolves."""
 
-import threading
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -23,13 +22,13 @@ from limno.sql.functions.arrays import array_of
 from limno.sql.names import TableName
 from limno.sql.planner import Planner, Resolver, View, cte_named_by, full_name
 from limno.sql.results import store
-from limno.sql.running import Cancelled, Limits, Plan
+from limno.sql.running import Limits, Plan
 from limno.sql.scans import Filtered
 from limno.sql.scope import Session
 from limno.sql.syntax import bounded_depth, parse_statement
-from limno.sql.values import Value, commas, literal
+from limno.sql.values import Value, commas, literal, within_limit
 
-__all__ = ["Cancelled", "Filtered", "Limits", "Parameter", "Query", "Resolver", "View", "parse_query"]
+__all__ = ["Filtered", "Limits", "Parameter", "Query", "Resolver", "View", "parse_query"]
 
 _USUAL = Limits()
 
@@ -57,11 +56,9 @@ class Query:
         limits: Limits = _USUAL,
         timezone: str = "UTC",
         now: datetime | None = None,
-        cancel: threading.Event | None = None,
     ) -> pa.Table:
-        """Return the result. Setting `cancel`, from any thread, stops the query with `Cancelled`."""
         plan, batches, size = self._plan(resolve, parameters, timezone, now), [], 0
-        with closing(plan.tables(limits, cancel)) as pieces:
+        with closing(plan.tables(limits)) as pieces:
             for piece in pieces:
                 batches += piece.to_batches()
                 if (size := size + piece.get_total_buffer_size()) > limits.memory:
@@ -70,27 +67,22 @@ class Query:
 
     def output_schema(self, resolve: Resolver, parameters: Mapping[str, object] | None = None) -> pa.Schema:
         """Check the query and return its columns, without reading any data."""
-        plan = self._plan(resolve, parameters, "UTC", None)
+        plan = self._plan(resolve, parameters)
         plan.check()
         return plan.schema
 
-    def to_source(
-        self,
-        name: str,
-        resolve: Resolver,
-        folder: Path,
-        *,
-        limits: Limits = _USUAL,
-        timezone: str = "UTC",
-        cancel: threading.Event | None = None,
-    ) -> Source:
+    def to_source(self, name: str, resolve: Resolver, folder: Path, *, limits: Limits = _USUAL) -> Source:
         """Stream the result, however large, to files in a folder that the caller makes and later removes."""
-        plan = self._plan(resolve, None, timezone, None)
-        with closing(plan.tables(limits, cancel)) as pieces:
+        plan = self._plan(resolve, None)
+        with closing(plan.tables(limits)) as pieces:
             return store(name, plan.schema, pieces, folder)
 
     def _plan(
-        self, resolve: Resolver, parameters: Mapping[str, object] | None, timezone: str, now: datetime | None
+        self,
+        resolve: Resolver,
+        parameters: Mapping[str, object] | None,
+        timezone: str = "UTC",
+        now: datetime | None = None,
     ) -> Plan:
         clock = Clock(zone_named(timezone), (now or datetime.now(UTC)).astimezone(UTC))
         given = {name: _parameter(name, value, clock) for name, value in (parameters or {}).items()}
@@ -100,7 +92,7 @@ class Query:
             outputs = [for_output(column.value) for column in relation.columns]
             sql = f"SELECT {commas(outputs)} FROM {relation.render_all()}"
         schema = pa.schema([(column.name, value.type) for column, value in zip(relation.columns, outputs, strict=True)])
-        return Plan(Value(sql, types.NULL).sql, schema, planner.scans)
+        return Plan(within_limit(sql), schema, planner.scans)
 
 
 def parse_query(text: str, catalog: str = "main", schema: str = "default") -> Query:

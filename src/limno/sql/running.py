@@ -10,19 +10,12 @@ from dataclasses import dataclass
 import duckdb
 import pyarrow as pa
 
-from limno.errors import InvalidInput, LimitExceeded, LimnoError
+from limno.errors import InvalidInput, LimitExceeded
 from limno.sql.engine import connect, from_duckdb, plain_errors
 from limno.sql.scans import Scan
 
 _BATCH_ROWS = 32_768
 _POLL = 0.02  # seconds
-
-
-class Cancelled(LimnoError):
-    """The caller stopped the query."""
-
-    code = "CANCELLED"
-    http_status = 499
 
 
 @dataclass(frozen=True)
@@ -45,11 +38,11 @@ class Plan:
                 connection.register(scan.name, scan.stream(lambda batches: iter(())))
             connection.sql(self.sql)
 
-    def tables(self, limits: Limits, cancel: threading.Event | None) -> Generator[pa.Table, None, None]:
+    def tables(self, limits: Limits) -> Generator[pa.Table, None, None]:
         """Yield the result in pieces."""
         with (
             closing(connect(os.cpu_count() or 1, limits.memory)) as connection,
-            _Watch(connection, limits, cancel) as watch,
+            _Watch(connection, limits.seconds) as watch,
             plain_errors(),
         ):
             for scan in self.scans:
@@ -63,18 +56,15 @@ class Plan:
 
 
 class _Watch:
-    """Interrupts a query that is cancelled or out of time, and keeps the true reason why a query stopped."""
+    """Interrupts a query that is out of time, and keeps the true reason why a query stopped."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, limits: Limits, cancel: threading.Event | None) -> None:
-        self._connection, self._seconds, self._cancel = connection, limits.seconds, cancel
-        self._deadline = time.monotonic() + limits.seconds
+    def __init__(self, connection: duckdb.DuckDBPyConnection, seconds: float) -> None:
+        self._connection, self._seconds = connection, seconds
         self._reason: Exception | None = None
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._poll, daemon=True)
 
     def __enter__(self) -> "_Watch":
-        if self._must_stop() and self._reason:
-            raise self._reason
         self._thread.start()
         return self
 
@@ -91,16 +81,11 @@ class _Watch:
             self._reason = self._reason or error
             raise
 
-    def _must_stop(self) -> bool:
-        if self._cancel and self._cancel.is_set():
-            self._reason = Cancelled("The query was cancelled.")
-        elif time.monotonic() > self._deadline:
-            self._reason = LimitExceeded(
-                f"The query ran for more than {self._seconds:g} seconds. Narrow it, or raise the limit."
-            )
-        return self._reason is not None
-
     def _poll(self) -> None:
+        deadline = time.monotonic() + self._seconds
         while not self._done.wait(_POLL):
-            if self._must_stop():
+            if time.monotonic() > deadline:
+                advice = "Narrow it, or raise the limit."
+                self._reason = LimitExceeded(f"The query ran for more than {self._seconds:g} seconds. {advice}")
+            if self._reason:
                 self._connection.interrupt()  # again and again: one that comes between two steps is forgotten

@@ -50,8 +50,7 @@ class Value:
     implies: tuple[Comparison, ...] = ()  # what holds wherever this is true, for skipping files
 
     def __post_init__(self) -> None:
-        if len(self.sql) > MAX_TRANSLATION:
-            raise LimitExceeded("The SQL is too complex. Split it into smaller steps.")
+        within_limit(self.sql)
 
     def __format__(self, spec: str) -> str:
         return self.sql
@@ -60,6 +59,12 @@ class Value:
     def is_fixed(self) -> bool:
         """Whether this is the same on every row."""
         return not _VARIABLE.search(_TEXT.sub("", self.sql))
+
+
+def within_limit(sql: str) -> str:
+    if len(sql) > MAX_TRANSLATION:
+        raise LimitExceeded("The SQL is too complex. Split it into smaller steps.")
+    return sql
 
 
 def columns_in(*sql: str) -> set[str]:

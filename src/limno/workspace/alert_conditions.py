@@ -64,7 +64,8 @@ def doubts(spec: AlertSpec, query: str, result: pa.Table) -> list[str]:
     times = _times(result)
     is_by_time = any(_TIME_NAME.fullmatch(name) or name in times for name in names)
     starts_oldest = any(each[0] == pc.min(each) != pc.max(each) for each in list(times.values())[:1])
-    if not descends if is_by_time else starts_oldest and not names:
+    is_oldest_first = (not descends) if is_by_time else (starts_oldest and not names)
+    if is_oldest_first:
         return [
             "The first row decides, and it is the oldest window's, so new data will never change this alert. "
             "Order the query newest first, as in ORDER BY window.start DESC."

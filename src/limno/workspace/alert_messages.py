@@ -8,14 +8,13 @@ from limno.errors import LimnoError
 from limno.notify import templates
 from limno.notify.attempt import cut
 from limno.spec.alerts import AlertSpec
-from limno.spec.destinations import NotifySettings
 from limno.spec.lineage import Impact
 from limno.spec.messages import Event, Message, impact_facts
 from limno.spec.names import TABLE
-from limno.spec.settings import read_settings
 from limno.spec.text import arrow_rows, plain, spelled
 from limno.workspace.access import TO_READ
 from limno.workspace.lineage_graph import Graph
+from limno.workspace.links import notify_settings
 from limno.workspace.store import now
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class Letters:
 
     def _variables(self) -> dict[str, Any]:
         outcome, spec, (columns, rows) = self._run.outcome, self._spec, self._rows(0, _MOST_ROWS)
-        base = read_settings(NotifySettings, self._workspace.home, "notify").base_url.rstrip("/")
+        base = notify_settings(self._workspace.home).base_url.rstrip("/")
         return {
             **dict.fromkeys(("ALERT_NAME", "QUERY_NAME"), self._row.name),
             **dict.fromkeys(("ALERT_URL", "QUERY_URL"), f"{base}/alerts/{self._row.id}"),
@@ -106,10 +105,8 @@ class Letters:
         """Find the table that the row names, or else the one that the query's first table describes."""
         if not self._run.reader:
             return None, Impact()
-        access, parts = (
-            self._run.reader.access(),
-            [deciding.get(f"{part}_name") for part in ("catalog", "schema", "table")],
-        )
+        access = self._run.reader.access()
+        parts = [deciding.get(f"{part}_name") for part in ("catalog", "schema", "table")]
         names = [".".join(map(str, parts))] if all(parts) else []
         for name in self._run.tables[:1]:
             with suppress(LimnoError):

@@ -63,8 +63,7 @@ class Attachments(Resource):
         with self.store.writing():
             entry = stored.find(self.store, name) or stored.add(self.store, None, name, self.principal.id)
             values = {"settings": spec.model_dump(mode="json"), "tried_at": now(), "synced_at": now()}
-            self.store.write(attachments.delete().filter_by(catalog_id=entry.id))
-            self.store.write(attachments.insert().values(catalog_id=entry.id, **values))
+            self.store.put(attachments, {"catalog_id": entry.id}, **values)
             return mirror(self.store, entry, listing)
 
     @operation

@@ -61,8 +61,7 @@ def _look_at(store: Store, table: Entry, monitor: Any) -> bool:
     with store.writing():
         if store.row(_WATCHING.where(monitors.c.table_id == table.id)) != monitor:
             return False  # another process came first
-        store.write(commit_marks.delete().filter_by(table_id=table.id))
-        store.write(commit_marks.insert().values(table_id=table.id, marks=new))
+        store.put(commit_marks, {"table_id": table.id}, marks=new)
         if is_needed:
             queue.add(store, table.id, Trigger.DATA_CHANGE)
     return is_needed

@@ -7,14 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from limno.payloads.spikes import RECENT_MINUTES, about_model, spikes
-from limno.spec.incidents import Signal
+from limno.spec.incidents import MUCH_WORSE, Signal
 from limno.spec.traffic import Tally, total
 from limno.spec.words import counted
 from limno.workspace import endpoint_traffic
 from limno.workspace.endpoint_rows import Check, endpoints, subject_of
 from limno.workspace.endpoint_traffic import HOUR, MINUTE, Period, start_of
 from limno.workspace.incident_rows import incidents, problems
-from limno.workspace.incident_sources import MUCH_WORSE
 from limno.workspace.incident_tracking import Observation, observe
 from limno.workspace.store import Store, now
 

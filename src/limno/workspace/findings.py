@@ -66,8 +66,8 @@ def undismissed(store: Store, monitor: Monitor, findings: Sequence[Finding]) -> 
     """Leave out what somebody has said is not an issue."""
     from limno.workspace.incident_sources import dismissed_findings
 
-    is_dismissed = dismissed_findings(store, monitor.table_id) if findings else None
-    return [finding for finding in findings if is_dismissed and not is_dismissed(finding)]
+    is_dismissed = dismissed_findings(store, monitor.table_id)
+    return [finding for finding in findings if not is_dismissed(finding)]
 
 
 def table_beside(store: Store, profile_table: Entry) -> Entry | None:

@@ -52,7 +52,5 @@ def claim(
                     fired.append(row)
                     next_at = schedule.next_fire(now())
                 key = {"kind": kind, "subject_id": row.id}
-                store.write(firings.delete().filter_by(**key))
-                values = {"subject_updated_at": row.updated_at, "schedule": text, "next_at": next_at}
-                store.write(firings.insert().values(key | values))
+                store.put(firings, key, subject_updated_at=row.updated_at, schedule=text, next_at=next_at)
     return fired

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -12,7 +12,7 @@ from limno.spec.incidents import DISMISSAL_LASTS, MUCH_WORSE, VOLUME, Signal
 from limno.spec.profile import ALL_MODELS, TABLE_ROW
 from limno.spec.verdicts import TABLE_UNREADABLE, Measure, Verdict
 from limno.workspace.entries import entries
-from limno.workspace.health.state import health_schemas, health_tables
+from limno.workspace.health.state import IS_WATCHED, health_tables
 from limno.workspace.incident_messages import announce
 from limno.workspace.incident_rows import IS_ACTIVE, IS_OPEN, problems
 from limno.workspace.incident_tracking import Observation, clear, observe
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 HEALTH, FINDINGS = "health", "findings"
 RECENT = timedelta(days=2)  # anything older is the past, unless it is less than one window old
 
-FindingRow = Finding | dict[str, Any]
 
 _CHECKS = {
     "freshness": "stale",
@@ -67,19 +66,16 @@ def dismiss_health(store: Store, table_id: str, by: str) -> None:
 
 
 def from_findings(
-    store: Store, monitor: Monitor, rows: Iterable[FindingRow], latest: Mapping[str | None, datetime]
+    store: Store, monitor: Monitor, findings: Iterable[Finding], latest: Mapping[str | None, datetime]
 ) -> None:
     """Take in what a refresh has judged, given the end of each granularity's newest finished window.
 
-    `rows` hold all the findings of those windows, and any of earlier ones. `monitor` is as it was before the refresh.
+    `findings` are all those of these windows, and any of earlier ones. `monitor` is as it was before the refresh.
     """
-    findings = [_finding(row) for row in rows]
     with store.writing():
         stored = store.rows(problems.select().filter_by(source=FINDINGS, entry_id=monitor.table_id))
-        earlier, is_dismissed = (
-            [Signal.parse(row.signal) for row in stored],
-            dismissed_findings(store, monitor.table_id),
-        )
+        earlier = [Signal.parse(row.signal) for row in stored]
+        is_dismissed = dismissed_findings(store, monitor.table_id)
         active = {signal.key: signal for row, signal in zip(stored, earlier, strict=True) if not row.cleared_at}
         granularities = monitor.settings.granularities if monitor.settings.time else (None,)
         unjudged = set(granularities).difference(latest)
@@ -92,18 +88,19 @@ def from_findings(
             is_unseen = monitor.refreshed_at is not None and window.end > monitor.refreshed_at
             if (is_latest or is_unseen) and not is_dismissed(finding):
                 signal = _finding_signal(finding)
-                if is_latest if signal.key in active else is_recent and not _is_echo(signal, earlier):
+                counts = is_latest if signal.key in active else (is_recent and not _is_echo(signal, earlier))
+                if counts:
                     signals[signal.key] = signal
         observe(store, FINDINGS, [Observation(monitor.table, monitor.table_id, list(signals.values()))])
 
 
-def dismissed_findings(store: Store, table_id: str) -> Callable[[FindingRow], bool]:
+def dismissed_findings(store: Store, table_id: str) -> Callable[[Finding], bool]:
     """Return a test of whether someone's "not an issue" covers a finding of this table."""
     rows = store.rows(problems.select().filter_by(source=FINDINGS, entry_id=table_id, is_dismissed=True))
     excused = [(Signal.parse(row.signal), row.cleared_at + DISMISSAL_LASTS) for row in rows]
 
-    def is_dismissed(row: FindingRow) -> bool:
-        signal = _finding_signal(_finding(row)) if excused else None
+    def is_dismissed(finding: Finding) -> bool:
+        signal = _finding_signal(finding) if excused else None
         return any(signal and _excuses(old, until, signal) for old, until in excused)
 
     return is_dismissed
@@ -114,11 +111,7 @@ def sweep(store: Store) -> int:
     if not store.row(problems.select().where(IS_ACTIVE).limit(1)):
         return 0
     with store.writing():
-        scanned = (
-            sa.select(entries.c.id, health_tables.c.options)
-            .join(health_tables)
-            .where(entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id)))
-        )
+        scanned = sa.select(entries.c.id, health_tables.c.options).join(health_tables).where(IS_WATCHED)
         watched = {
             HEALTH: {row.id for row in store.rows(scanned) if not row.options.get("exclude")},
             FINDINGS: {row.table_id for row in store.rows(sa.select(monitors.c.table_id))},
@@ -151,10 +144,6 @@ def _is_echo(new: Signal, earlier: Sequence[Signal]) -> bool:
         old.window_start and old.window_end and new.window_start <= old.window_start < old.window_end <= new.window_end
         for old in others
     )
-
-
-def _finding(row: FindingRow) -> Finding:
-    return row if isinstance(row, Finding) else Finding.parse(row)
 
 
 def _health_signals(verdict: Verdict) -> list[Signal]:

@@ -33,11 +33,13 @@ class Lineage(Resource):
         upstream, downstream = graph.upstream(name), graph.downstream(name)
         related = where(self.store, entries.c.full_name.in_([*upstream, *downstream]))
         visible = {entry.full_name for entry in related if access.allows(entry)}
+        impact = graph.impact(name)
+        unhealthy = tuple(each for each in impact.unhealthy_upstream if each in visible)
         return TableLineage(
             table=name,
             upstream=[each for each in upstream if each in visible],
             downstream=[each for each in downstream if each in visible],
-            impact=graph.impact(name),
+            impact=impact.model_copy(update={"unhealthy_upstream": unhealthy}),
         )
 
     @operation
@@ -64,22 +66,16 @@ class Lineage(Resource):
         state, url, time = run.state, run.url, run.time
         if old := self.store.row(lineage_runs.select().filter_by(**key)):
             is_news = state and (state in _ENDED, time) >= (old.state in _ENDED, old.event_time)
-            state, url, time = (
-                state if is_news or not old.state else old.state,
-                url or old.url,
-                max(time, old.event_time),
-            )
-        self.store.write(lineage_runs.delete().filter_by(**key))
-        values = {"namespace": run.namespace, "name": run.name, "state": state, "url": url, "event_time": time}
-        self.store.write(lineage_runs.insert().values(key | values))
+            state = state if is_news or not old.state else old.state
+            url, time = url or old.url, max(time, old.event_time)
+        self.store.put(lineage_runs, key, namespace=run.namespace, name=run.name, state=state, url=url, event_time=time)
         for is_output, datasets in ((False, run.inputs), (True, run.outputs)):
             for aliases in filter(None, datasets):
                 link = {"job": key["job"], "dataset": aliases[0], "is_output": is_output}
                 old = self.store.row(lineage_datasets.select().filter_by(**link))
                 names = list(dict.fromkeys([*aliases, *(old.aliases if old else ())]))
-                self.store.write(lineage_datasets.delete().filter_by(**link))
                 seen_at = max(run.time, old.seen_at) if old else run.time
-                self.store.write(lineage_datasets.insert().values(**link, aliases=names, seen_at=seen_at))
+                self.store.put(lineage_datasets, link, aliases=names, seen_at=seen_at)
 
     def _forget_old(self, job: str) -> None:
         runs, datasets = lineage_runs.c, lineage_datasets.c

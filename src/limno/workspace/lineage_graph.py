@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from limno.spec.lineage import Impact, Job
 from limno.workspace.entries import entries
-from limno.workspace.health.state import health_schemas, health_tables
+from limno.workspace.health.state import IS_WATCHED, health_tables
 from limno.workspace.reads import query_reads, view_reads
 from limno.workspace.store import Store, Time, metadata
 
@@ -67,7 +67,7 @@ class Graph:
                 self._writers[dataset].append(row.job)
         held = health_tables.c
         watched = sa.select(held.table_id, held.status, held.scanned_at, held.job, held.options).join(entries)
-        for row in store.rows(watched.where(entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id)))):
+        for row in store.rows(watched.where(IS_WATCHED)):
             is_current = with_statuses and row.scanned_at and row.scanned_at <= at and not row.options.get("exclude")
             self.note(self._name_of.get(row.table_id, ""), row.status if is_current else None, row.job)
 

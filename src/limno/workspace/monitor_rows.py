@@ -55,12 +55,8 @@ class Monitor(Record):
 
     def failure_for(self, reader: Principal, failure: str | None) -> str | None:
         """A failure may quote the baseline, the labels or what is under a view, which readers need not see."""
-        if (
-            not failure
-            or reader.is_admin
-            or self.owner_id in reader.ids
-            or not (self.is_view or self.settings.baseline or self.settings.labels)
-        ):
+        reads_more = self.is_view or self.settings.baseline or self.settings.labels
+        if not (failure and reads_more) or reader.is_admin or self.owner_id in reader.ids:
             return failure
         return f"The refresh failed. The monitor's owner, {self.owner}, and admins can see why."
 

@@ -1,6 +1,6 @@
 """Spark SQL over the catalog. A query sees what its caller may select, and a view what its owner may."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,14 +16,13 @@ from limno.lake.delta import open_delta
 from limno.lake.source import Source
 from limno.spec.durations import parse_duration
 from limno.spec.names import TABLE
-from limno.sql.names import quote_name
-from limno.sql.queries import Filtered, Limits, Query, View, parse_query
+from limno.sql.names import TableName, quote_name
+from limno.sql.queries import Filtered, Limits, Query, Resolver, View, parse_query
 from limno.workspace import entries as stored
 from limno.workspace.access import Access, Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.session import Session
 
-Name = tuple[str, str, str]
 Relation = Source | Filtered | View
 
 _A_YEAR = 365 * 86_400
@@ -39,7 +38,7 @@ class Reader:
         settings = lake.workspace.settings
         seconds = parse_duration(settings.sql_timeout).total_seconds()
         self.limits = Limits(seconds=seconds, memory=settings.sql_memory_mb * 2**20)
-        self.resolve: Callable[[Name], Relation] = partial(self._resolve, lake.access(), None)
+        self.resolve: Resolver = partial(self._resolve, lake.access(), None)
 
     def run(self, query: Query, parameters: Mapping[str, Any] | None, rows: int | None, **options: Any) -> pa.Table:
         with self._keeping_secrets(query, parameters):
@@ -58,7 +57,7 @@ class Reader:
         with self._keeping_secrets(query):
             return query.to_source(entry.full_name, self.resolve, folder, limits=limits)
 
-    def _resolve(self, access: Access, view: Entry | None, name: Name) -> Relation:
+    def _resolve(self, access: Access, view: Entry | None, name: TableName) -> Relation:
         try:
             return self._relation(access, access.get(".".join(name), TABLE, Privilege.SELECT))
         except LimnoError as error:

@@ -118,14 +118,7 @@ def claim(store: Store, table_id: str | None = None) -> Claim | None:
         take = refreshes.update().where(is_ready).filter_by(id=row.id, attempts=row.attempts)
         runner = {"runner": this_process(), "heard_at": now(), "started_at": now()}
         if store.write(take.values(state=State.RUNNING, attempts=row.attempts + 1, **runner)):
-            return Claim(
-                row.id,
-                row.attempts + 1,
-                row.table_id,
-                row.full,
-                row.purge,
-                Resources(memory=row.memory, executor=row.executor),
-            )
+            return _claim_of(row, row.attempts + 1)
     return None
 
 
@@ -153,9 +146,8 @@ def give_back(store: Store, claim: Claim, cause: str, *, counts: bool = True) ->
         release(store, claim, State.FAILED, f"{cause}, in each of {MAX_ATTEMPTS} attempts. {advice}")
         return
     with store.writing():
-        if store.write(
-            refreshes.update().where(claim.is_held()).values(runner=None, attempts=claim.attempt - (not counts))
-        ):
+        let_go = refreshes.update().where(claim.is_held()).values(runner=None, attempts=claim.attempt - (not counts))
+        if store.write(let_go):
             running = refreshes.update().filter_by(id=claim.id, state=State.RUNNING)
             store.write(running.values(state=State.PENDING, step=None, progress=0, message=f"{cause}. Trying again."))
 
@@ -166,9 +158,8 @@ def end(store: Store, refresh_id: int, state: State, message: str, **figures: An
     Every refresh ends here, exactly once. What must follow an end, such as a message, belongs in this transaction.
     """
     with store.writing():
-        if not (
-            row := store.row(refreshes.select().where(refreshes.c.id == refresh_id, refreshes.c.state.in_(UNFINISHED)))
-        ):
+        unfinished = refreshes.select().where(refreshes.c.id == refresh_id, refreshes.c.state.in_(UNFINISHED))
+        if not (row := store.row(unfinished)):
             return False
         ended_at = now()
         seconds = (ended_at - row.started_at).total_seconds() if row.started_at else None
@@ -193,15 +184,9 @@ def recover(store: Store, *, is_starting: bool = False) -> None:
     """Give back the refreshes of runners that have died. A restarted container has its predecessor's process id."""
     for row in store.rows(refreshes.select().where(refreshes.c.runner.is_not(None))):
         if is_dead(row.runner, row.heard_at) or (is_starting and row.runner == this_process()):
-            give_back(
-                store,
-                Claim(
-                    row.id,
-                    row.attempts,
-                    row.table_id,
-                    row.full,
-                    row.purge,
-                    Resources(memory=row.memory, executor=row.executor),
-                ),
-                "Its process was stopped",
-            )
+            give_back(store, _claim_of(row, row.attempts), "Its process was stopped")
+
+
+def _claim_of(row: Any, attempt: int) -> Claim:
+    resources = Resources(memory=row.memory, executor=row.executor)
+    return Claim(row.id, attempt, row.table_id, row.full, row.purge, resources)

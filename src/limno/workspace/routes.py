@@ -53,8 +53,7 @@ class Routes(Resource):
         values = {"owner_id": self.principal.id, "recipients": [each.key for each in recipients], "severity": severity}
         if not dry_run:
             with self.store.writing():
-                self.store.write(routes.delete().filter_by(entry_id=entry and entry.id))
-                self.store.write(routes.insert().values(entry_id=entry and entry.id, **values))
+                self.store.put(routes, {"entry_id": entry and entry.id}, **values)
                 announce(self.store, IS_OPEN)
         return _route(entry, recipients, severity, self.principal.name)
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from limno.errors import InvalidInput
 from limno.notify import Attempt, Undelivered, deliver, gap_seconds
-from limno.spec.destinations import DestinationSpec, NotifySettings, SmtpSettings
+from limno.spec.destinations import DestinationSpec, SmtpSettings
 from limno.spec.messages import Message
 from limno.spec.settings import read_settings
 from limno.workspace import outbox
+from limno.workspace.links import notify_settings
 from limno.workspace.store import now
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def _send_lane(workspace: "Workspace", lane: str) -> int:
 def try_once(workspace: "Workspace", token: str, message: Message, destination: DestinationSpec) -> Undelivered | None:
     """Settings are read each time, so that a corrected limno.toml needs no restart."""
     try:
-        settings = read_settings(NotifySettings, workspace.home, "notify")
+        settings = notify_settings(workspace.home)
         smtp = read_settings(SmtpSettings, workspace.home, "smtp") if destination.addresses else SmtpSettings()
         deliver(Attempt(token, message, destination, settings, smtp))
     except Undelivered as failure:

@@ -1,6 +1,5 @@
 """Running one read-only Spark SQL query."""
 
-from threading import Event
 from typing import Any
 
 import pyarrow as pa
@@ -35,13 +34,12 @@ class Statements(Resource):
         catalog: str = "main",
         schema: str = "default",
         limit: int | None = None,
-        cancel: Event | None = None,
         for_lineage: bool = True,
         **options: Any,
     ) -> pa.Table:
-        """`run` for callers in this process, who can also cancel it and pass what `Query.run` takes."""
+        """`run` for callers in this process, who can also pass what `Query.run` takes."""
         reader = Reader(self.lake)
-        result = reader.run(parse_query(query, catalog, schema), parameters, limit, cancel=cancel, **options)
+        result = reader.run(parse_query(query, catalog, schema), parameters, limit, **options)
         if for_lineage and reader.table_ids:
             record_query(self.store, self.principal.id, reader.table_ids)
         return result

@@ -89,6 +89,12 @@ class Store:
         with self.writing() as connection:
             return 0 if many == [] else connection.execute(statement, many).rowcount
 
+    def put(self, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
+        """Store a row in the place of any with this key."""
+        with self.writing():
+            self.write(table.delete().filter_by(**key))
+            self.write(table.insert().values(key | values))
+
     def close(self) -> None:
         """Close idle connections. The store opens new ones if it is used again."""
         self.engine.dispose()

@@ -53,7 +53,5 @@ def system_table(workspace: "Workspace", name: str, *, visible_by: str) -> Entry
         if not (table := stored.find(store, name)):
             table = add_managed_table(workspace, schema, name.rpartition(".")[2], ADMINS, visible_by=visible_by)
             for entry, privilege in zip((catalog, schema, table), _TO_READ, strict=True):
-                grant = {"principal_id": EVERYONE, "entry_id": entry.id, "privilege": privilege}
-                store.write(grants.delete().filter_by(**grant))
-                store.write(grants.insert().values(grant))
+                store.put(grants, {"principal_id": EVERYONE, "entry_id": entry.id, "privilege": privilege})
         return table

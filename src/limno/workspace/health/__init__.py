@@ -16,7 +16,7 @@ from limno.workspace import entries as stored
 from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.health.reports import Report
-from limno.workspace.health.state import health_schemas, health_tables, update_table
+from limno.workspace.health.state import IS_WATCHED, health_schemas, health_tables, update_table
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.store import now
 from limno.workspace.system import refuse_system
@@ -112,10 +112,7 @@ class Health(Resource):
         if not self._watched(health_schemas.c.schema_id == (named.schema_id or named.id)):
             raise InvalidState(_not_enabled(parent_of(named.full_name) if named.schema_id else named.full_name))
         tables = [named] if named.depth == TABLE else access.visible(named)
-        if "*" in within:
-            matching = {table.id for table in self.lake.tables.list(within)}
-            tables = [table for table in tables if table.id in matching]
-        return scan(self.lake.workspace, [table for table, _ in self._with_state(tables)], at)
+        return scan(self.lake.workspace, [table for table, _ in self._with_state(self._matching(within, tables))], at)
 
     @operation
     def scan_due(self) -> Sequence[Report]:
@@ -138,7 +135,7 @@ class Health(Resource):
         entry, step = self._delta_table(table, Privilege.SELECT), parse_duration(every, "every")
         if end < start or not step:
             raise InvalidInput(
-                "A backtest must end after it starts, in steps longer than zero.", "every" if step else "end"
+                "A backtest must end after it starts, in steps longer than zero.", "end" if step else "every"
             )
         if (steps := (end - start) // step + 1) > MAX_BACKTEST_STEPS:
             raise LimitExceeded(
@@ -150,17 +147,14 @@ class Health(Resource):
     def status(self, within: str | None = None) -> Sequence[Report]:
         """Return the latest report of each watched table in a catalog or schema, with this name, or anywhere."""
         access = self.lake.access()
-        conditions: list[sa.ColumnElement[bool]] = [entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id))]
+        conditions: list[sa.ColumnElement[bool]] = [IS_WATCHED]
         if within and "*" not in within:
             named = access.get(within, None).id
             conditions.append(
                 (entries.c.id == named) | (entries.c.schema_id == named) | (entries.c.catalog_id == named)
             )
         tables = [table for table in stored.where(self.store, *conditions) if access.allows(table, Privilege.SELECT)]
-        if within and "*" in within:
-            matching = {table.id for table in self.lake.tables.list(within)}
-            tables = [table for table in tables if table.id in matching]
-        states = self._with_state(tables, health_tables.c.report)
+        states = self._with_state(self._matching(within, tables), health_tables.c.report)
         return [Report.model_validate_json(state.report) for _, state in states if state and state.report]
 
     @operation
@@ -187,6 +181,13 @@ class Health(Resource):
         is_current = verdict.at <= now() < (verdict.next_check or verdict.at)
         return self.scan(entry.id, at=None if is_current else verdict.at)
 
+    def _matching(self, within: str | None, tables: Sequence[Entry]) -> Sequence[Entry]:
+        """Only a pattern leaves any out."""
+        if not (within and "*" in within):
+            return tables
+        ids = {table.id for table in self.lake.tables.list(within)}
+        return [table for table in tables if table.id in ids]
+
     def _delta_table(self, name: str, privilege: Privilege) -> Entry:
         entry = self.lake.access().get(name, TABLE, privilege)
         if not can_be_watched(entry):
@@ -202,11 +203,8 @@ class Health(Resource):
 
     def _watches(self, *conditions: sa.ColumnElement[bool]) -> Sequence[Watch]:
         access = self.lake.access()
-        options = {
-            row[0]: row[1]
-            for row in self.store.rows(sa.select(health_tables.c.table_id, health_tables.c.options))
-            if row[1]
-        }
+        rows = self.store.rows(sa.select(health_tables.c.table_id, health_tables.c.options))
+        options = {row.table_id: row.options for row in rows if row.options}
         tables = [table for table in stored.where(self.store, entries.c.id.in_(options)) if access.allows(table)]
         return [
             Watch(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
     from limno.workspace.session import Workspace
 
 _TABLES_AT_ONCE = 500
-_REMOTE_READERS = 16  # threads, which mostly wait for an object store
 _RETRY_AFTER = timedelta(minutes=15)
 _CLOCK_SKEW = 300  # seconds by which a writer's clock may be ahead of ours
 
@@ -89,12 +87,8 @@ def scan(workspace: "Workspace", tables: Sequence[Entry], at: datetime | None) -
     rows: list[dict[str, Any]] = []
     for start in range(0, len(tables), _TABLES_AT_ONCE):
         subjects = _load(store, tables[start : start + _TABLES_AT_ONCE])
-        if all(is_local(subject.entry.place) for subject in subjects):
-            for subject in subjects:
-                subject.catch_up(at)
-        else:
-            with ThreadPoolExecutor(_REMOTE_READERS) as pool:
-                list(pool.map(lambda subject: subject.catch_up(at), subjects))
+        is_remote = not all(is_local(subject.entry.place) for subject in subjects)
+        list(overlapping(lambda subject: subject.catch_up(at), subjects, is_remote))
         _save_trails(store, subjects)
         verdicts = judge(subject.case(at or subject.present()) for subject in subjects if not subject.error)
         for subject in subjects:

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from limno.workspace.entries import entries
 from limno.workspace.store import Store, Time, metadata
 
 
@@ -12,6 +13,8 @@ def _entry_key(name: str) -> sa.Column[str]:
 health_schemas = sa.Table(
     "health_schemas", metadata, _entry_key("schema_id"), sa.Column("enabled_at", Time, nullable=False)
 )
+IS_WATCHED = entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id))  # of a table: health is on for its schema
+
 health_tables = sa.Table(
     "health_tables",
     metadata,
