@@ -19,12 +19,13 @@ class Proxy:
         self.endpoint = endpoint
         self._http = httpx.Client(base_url=endpoint, trust_env=False, verify=False, timeout=120)
 
-    def set(self, fault=None, match="", *, every=1, after=0, latency=0):
-        """Spoil every nth request whose line or headers match, after the first few, and forget earlier requests.
+    def set(self, fault=None, match="", *, every=1, latency=0):
+        """Spoil every nth request whose line or headers match, and forget earlier requests.
 
         A fault is a status code, "drop" (no answer), "cut" (half the body) or "lost" (done, but with no answer).
+        Unless `every` is 1, faults pass: no method and URL meets two.
         """
-        rule = {"fault": fault, "match": match, "every": every, "after": after, "latency": latency}
+        rule = {"fault": fault, "match": match, "every": every, "latency": latency}
         self._http.post("/_rule", json=rule).raise_for_status()
 
     def requests(self, match=""):
@@ -44,14 +45,16 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
     def start_over(self, rule):
-        self.rule, self.seen, self.matches, self.open = rule, [], 0, set()
+        self.rule, self.seen, self.matches, self.open, self.spoilt = rule, [], 0, set(), set()
 
     def note(self, text):
         rule, fault = self.rule, None
         if re.search(rule["match"], text):
-            self.matches += 1
-            if self.matches > rule["after"] and (self.matches - rule["after"] - 1) % rule["every"] == 0:
+            line = text.partition("\n")[0]
+            if rule["every"] == 1 or (self.matches % rule["every"] == 0 and line not in self.spoilt):
                 fault = rule["fault"]
+                self.spoilt.add(line)
+            self.matches += 1
         self.open.add(threading.get_ident())
         self.seen.append({"text": text, "fault": fault, "bytes": 0, "at_once": len(self.open)})
         return self.seen[-1]
@@ -105,6 +108,6 @@ class _Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     with _Server(("127.0.0.1", 0), _Handler) as server, suppress(KeyboardInterrupt):
-        server.start_over({"fault": None, "match": "", "every": 1, "after": 0, "latency": 0})
+        server.start_over({"fault": None, "match": "", "every": 1, "latency": 0})
         print(server.server_port, flush=True)
         server.serve_forever()

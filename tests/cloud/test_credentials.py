@@ -80,7 +80,9 @@ def test_a_secret_with_a_line_break_is_refused_unseen(table, options, capfd):
     assert "hidden" not in str(failure.value) + capfd.readouterr().err
 
 
-def test_commands_neither_show_credentials_nor_take_them_in_a_location(cli, table, options):
+def test_commands_neither_show_credentials_nor_take_them_in_a_location(cli, table, options, proxy, monkeypatch):
+    monkeypatch.setenv("LAKE_KEY", "dummy-from-variable")
+    options["AWS_ACCESS_KEY_ID"] = "env:LAKE_KEY"
     given = [f"--storage-option={name}={value}" for name, value in options.items()]
     outcomes = [
         cli("schema", "add", "main.sales", table.rpartition("/")[0], *given),
@@ -91,5 +93,6 @@ def test_commands_neither_show_credentials_nor_take_them_in_a_location(cli, tabl
         cli("profile", table.replace("//", "//dummy-id:dummy/secret@")),
     ]
     assert [outcome.code for outcome in outcomes] == [0, 0, 0, 0, 0, 2]
+    assert proxy.requests("dummy-from-variable") == proxy.requests()
     assert "12" in outcomes[1].out
     assert "dummy" not in repr(outcomes)

@@ -41,11 +41,12 @@ def assert_whole(lake, days):
 
 @pytest.mark.parametrize("fault", [503, "drop", "cut"])
 def test_a_refresh_rides_out_passing_faults(lake, bucket, proxy, fault):
-    proxy.set(fault, "^GET" if fault == "cut" else "", every=7)
+    proxy.set(fault, "^GET" if fault == "cut" else "", every=5)
     run_refreshes(lake.workspace)
     assert sum(each["fault"] == fault for each in proxy.requests()) > 5
     proxy.set()
-    assert [each.state for each in lake.refreshes.list(ORDERS)] == ["SUCCESS"]
+    [done] = lake.refreshes.list(ORDERS)
+    assert done.state == "SUCCESS", done.message
     assert_whole(lake, (4, 3))
 
 

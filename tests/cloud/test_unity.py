@@ -187,3 +187,25 @@ def test_only_admins_attach_and_a_distant_catalog_names_no_folder_here(attach, l
     with pytest.raises(InvalidInput, match="token apart") as failure:
         lake.attachments.attach("x", unity.url.replace("//", "//me:dummy@"))
     assert "dummy" not in str(failure.value)
+
+
+def test_google_cloud_storage_is_read_with_a_lent_token(lake, unity, s3, proxy, tmp_path):
+    """The S3 server stands in for Google's XML API, which has the same requests."""
+    uri = s3.upload(write_orders(tmp_path / "orders"), f"{s3.bucket()}/orders")
+    unity.add("sales.orders", uri.replace("s3:", "gs:"))
+    unity.credentials = lambda _: {"gcp_oauth_token": {"oauth_token": "dummy-oauth"}}
+    lake.attachments.attach("prod", unity.url, token=unity.token, storage_options={"google_base_url": proxy.endpoint})
+    assert lake.sql(f"SELECT sum(amount) AS total FROM {ORDERS}").to_pylist() == [{"total": 60}]
+    assert proxy.requests("Bearer dummy-oauth") == proxy.requests() != []
+
+
+def test_a_lent_azure_signature_is_sent_and_never_shown(lake, unity, proxy):
+    unity.add("sales.orders", "abfss://lake@account.dfs.core.windows.net/orders")
+    unity.credentials = lambda _: {"azure_user_delegation_sas": {"sas_token": "sv=2022-11-02&sig=dummy%2Bsignature"}}
+    place = {"azure_storage_endpoint": f"{proxy.endpoint}/account"}
+    lake.attachments.attach("prod", unity.url, token=unity.token, storage_options=place)
+    proxy.set(403)
+    with pytest.raises(LimnoError, match="answered 403") as failure:
+        lake.tables.columns(ORDERS)
+    assert proxy.requests(r"^GET /account/lake\S*sig=dummy%2Bsignature")
+    assert "dummy" not in str(failure.value)

@@ -1,5 +1,6 @@
 """What the commands that act on a workspace share."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -25,7 +26,7 @@ Securable = Annotated[str, typer.Argument(help="A catalog, schema, table or view
 Holder = Annotated[str, typer.Argument(help="A user or group. The group `users` is everyone.")]
 StorageOptions = Annotated[
     list[str] | None,
-    typer.Option("--storage-option", metavar="KEY=VALUE", help="An object store's setting or credential. Repeatable."),
+    typer.Option("--storage-option", metavar="KEY=VALUE", help="An object store's setting; VALUE may be env:NAME."),
 ]
 
 
@@ -47,6 +48,20 @@ def pairs(texts: Sequence[str] | None, option: str) -> dict[str, str] | None:
     if not all(text.find("=") > 0 for text in texts or ()):
         raise InvalidInput(f"{option} takes NAME=VALUE.")
     return dict(text.split("=", 1) for text in texts) if texts else None
+
+
+def secret(given: str | None) -> str | None:
+    """Take `env:NAME` from that variable, which keeps a secret out of the shell's history."""
+    if not (given and given.startswith("env:")):
+        return given
+    if not (value := os.environ.get(given[4:])):
+        raise InvalidInput(f"The variable {given[4:]} is not set. Export it first.")
+    return value
+
+
+def storage_pairs(texts: Sequence[str] | None) -> dict[str, str] | None:
+    options = pairs(texts, "--storage-option")
+    return options and {name: secret(value) or "" for name, value in options.items()}
 
 
 def monitored(lake: "Lake", pattern: str) -> list[str]:

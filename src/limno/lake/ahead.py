@@ -8,19 +8,19 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-AT_ONCE = 32
 
-
-def overlapping(request: Callable[[Item], Result], items: Iterable[Item], is_remote: bool = True) -> Iterator[Result]:
+def overlapping(
+    request: Callable[[Item], Result], items: Iterable[Item], is_remote: bool = True, at_once: int = 32
+) -> Iterator[Result]:
     """Yield each item's result in order, with the requests for the next ones under way. Local disks gain nothing."""
     if not is_remote:
         yield from map(request, items)
         return
-    pool, pending = ThreadPoolExecutor(AT_ONCE, "limno-ahead"), deque[Future[Result]]()
+    pool, pending = ThreadPoolExecutor(at_once, "limno-ahead"), deque[Future[Result]]()
     try:
         for item in items:
             pending.append(pool.submit(request, item))
-            if len(pending) == AT_ONCE:
+            if len(pending) == at_once:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,14 +1,14 @@
 """Feed a table to DuckDB: only the columns that the query reads, from the files that can hold its rows."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Any
 
 import pyarrow as pa
 
+from limno.lake.ahead import overlapping
+from limno.lake.prefetch import prefetched
 from limno.lake.source import Fragment, Source
 from limno.sql import types
 from limno.sql.engine import Stream, constants_of, to_duckdb
@@ -60,7 +60,11 @@ class Scan:
             return to_duckdb(dict(zip(schema.names, rows.columns if columns else [pa.nulls(len(rows))], strict=True)))
 
         def batches() -> Iterator[pa.RecordBatch]:
-            for table in _ahead(read, self._fragments()):
+            names = [
+                *(column.name for column in columns),
+                *(self.table.columns if isinstance(self.table, Filtered) else ()),
+            ]
+            for table in overlapping(read, prefetched(self._fragments(), names), at_once=_READ_AHEAD):
                 yield from table.to_batches(max_chunksize=122_880)  # DuckDB's threads take one batch each
 
         return Stream(schema, lambda: watch(batches()))
@@ -89,15 +93,3 @@ class Scan:
                 or any(_MAY_HOLD[sign](bounds.low, bounds.high, constant) for constant in constants)
             ]
         return fragments
-
-
-def _ahead(read: Callable[[Fragment], pa.Table], fragments: Sequence[Fragment]) -> Iterator[pa.Table]:
-    """Yield the fragments' rows in order, while threads read the next few."""
-    with ThreadPoolExecutor(_READ_AHEAD) as pool:
-        pending: deque[Future[pa.Table]] = deque()
-        for fragment in fragments:
-            pending.append(pool.submit(read, fragment))
-            if len(pending) >= _READ_AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

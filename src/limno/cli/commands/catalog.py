@@ -8,7 +8,7 @@ import typer
 
 from limno.cli import output
 from limno.cli.output import Format, FormatOption, say
-from limno.cli.workspace import Comment, Owner, StorageOptions, connect, pairs
+from limno.cli.workspace import Comment, Owner, StorageOptions, connect, storage_pairs
 from limno.errors import LimnoError
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def attach(
         token=token,
         source=source,
         schemas=schemas or (),
-        storage_options=pairs(options, "--storage-option"),
+        storage_options=storage_pairs(options),
         own_credentials=own_credentials,
     )
     _report(tables, form)

@@ -1,6 +1,5 @@
 """`limno destination`."""
 
-import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +8,7 @@ from limno.cli import alerting, output
 from limno.cli.alerting import Clear, Key, NewName, option
 from limno.cli.output import Format, FormatOption, say
 from limno.cli.sending import send_outbox
-from limno.cli.workspace import connect, pairs
+from limno.cli.workspace import connect, pairs, secret
 from limno.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -47,10 +46,10 @@ def save(
         addresses=addresses,
         channel_id=channel_id,
         username=username,
-        headers={key: _secret(value) for key, value in (pairs(headers, "--header") or {}).items()},
+        headers={key: secret(value) for key, value in (pairs(headers, "--header") or {}).items()},
         body=alerting.text_of(body),
         recoveries=recoveries,
-        **{key: _secret(value) for key, value in secrets.items()},
+        **{key: secret(value) for key, value in secrets.items()},
     )
     lake = connect()
     if context.info_name == "update":
@@ -106,14 +105,6 @@ def retry(name: Recipient = None) -> None:
 
     say(f"Queued {counted((lake := connect()).deliveries.retry(name), 'failed message')} again.")
     send_outbox(lake)
-
-
-def _secret(given: str | None) -> str | None:
-    if not (given and given.startswith("env:")):
-        return given
-    if not (value := os.environ.get(given[4:])):
-        raise InvalidInput(f"The variable {given[4:]} is not set. Export it first.")
-    return value
 
 
 def _row(destination: "Destination") -> dict[str, Any]:

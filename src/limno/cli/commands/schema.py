@@ -6,7 +6,7 @@ import typer
 
 from limno.cli import output
 from limno.cli.output import Format, FormatOption, say
-from limno.cli.workspace import Comment, Owner, StorageOptions, connect, pairs
+from limno.cli.workspace import Comment, Owner, StorageOptions, connect, storage_pairs
 
 app = typer.Typer(help="Add schemas, and folders of Delta tables.")
 
@@ -23,9 +23,7 @@ def add(
 ) -> None:
     """Add a schema, with its catalog if need be."""
     lake = connect()
-    schema = lake.schemas.add(
-        name, folder, storage=storage, storage_options=pairs(options, "--storage-option"), comment=comment
-    )
+    schema = lake.schemas.add(name, folder, storage=storage, storage_options=storage_pairs(options), comment=comment)
     say(f"Added {schema.full_name}{f'. Tables found: {len(lake.tables.list(schema.id))}' if folder else ''}.")
 
 
@@ -52,9 +50,7 @@ def update(
 ) -> None:
     """Change a schema. The tables already in it stay where they are."""
     lake = connect()
-    schema = lake.schemas.update(
-        name, folder, storage=storage, storage_options=pairs(options, "--storage-option"), comment=comment
-    )
+    schema = lake.schemas.update(name, folder, storage=storage, storage_options=storage_pairs(options), comment=comment)
     if owner:
         lake.grants.set_owner(schema.id, owner)
     say(f"Updated {schema.full_name}.")

@@ -7,7 +7,18 @@ import typer
 
 from limno.cli import output
 from limno.cli.output import Format, FormatOption, say
-from limno.cli.workspace import Batch, Comment, Name, Owner, StorageOptions, Tables, Within, connect, matching, pairs
+from limno.cli.workspace import (
+    Batch,
+    Comment,
+    Name,
+    Owner,
+    StorageOptions,
+    Tables,
+    Within,
+    connect,
+    matching,
+    storage_pairs,
+)
 
 app = typer.Typer(help="Name Delta tables, list them and look at them.")
 
@@ -28,7 +39,7 @@ def add(
 ) -> None:
     """Add a Delta table to the catalog, with its schema if need be."""
     kind: Any = table_type.name
-    options = pairs(storage_options, "--storage-option")
+    options = storage_pairs(storage_options)
     table = connect().tables.add(name, location, table_type=kind, storage_options=options, comment=comment)
     say(f"Added {table.full_name}.")
 
@@ -56,7 +67,7 @@ def show(name: Name, form: FormatOption = Format.TABLE) -> None:
 def update(name: Name, storage_options: StorageOptions = None, comment: Comment = None, owner: Owner = None) -> None:
     """Change a table's description, credentials or owner."""
     lake = connect()
-    table = lake.tables.update(name, storage_options=pairs(storage_options, "--storage-option"), comment=comment)
+    table = lake.tables.update(name, storage_options=storage_pairs(storage_options), comment=comment)
     if owner:
         lake.grants.set_owner(table.id, owner)
     say(f"Updated {table.full_name}.")
