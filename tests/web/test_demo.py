@@ -81,6 +81,7 @@ def test_two_clicks_lead_from_an_incident_to_the_slice_that_caused_it(demo, brow
     incident = page.get_by_role("listitem").filter(has_text="main.sales.orders")
     expect(incident).to_contain_text(re.compile(r"amount is [\d,.]+ where region is 'asia_pacific', against [\d.]+"))
     incident.click()
+    expect(page.locator(".evidence .chart.drawn")).to_be_visible()
     page.get_by_role("link", name="See this slice").click()
     expect(page.locator("select[name=slice] option:checked")).to_contain_text("asia_pacific")
     expect(page.locator("select[name=column]")).to_have_value("amount")

@@ -32,7 +32,7 @@ def test_a_profile_from_start_to_finish(server, browse, tmp_path):
     press(page, "Quality", "link")
     press(page, "Enable")
     expect(page.get_by_role("status")).to_contain_text("Scanned 2 tables")
-    expect(page.locator(".chart.drawn").first).to_be_visible()
+    expect(page.get_by_text("too new to draw")).to_be_visible()
 
     press(page, "Configure", "link")
     page.get_by_label("Inference").check()

@@ -15,7 +15,7 @@ from limno.workspace.overview import Glance
 from limno.workspace.tables import Column
 
 MOST_IN_BRANCH = 100  # the schema's own page lists the rest
-_FEW = 30  # with no more tables than this, every branch starts open
+_FEW = 40  # with no more tables than this, every branch starts open
 _KINDS_FIRST = {"catalog": 0, "schema": 0, "table": 0, "view": 0, "output": 1}
 
 

@@ -11,6 +11,7 @@ from limno.web.words import duration, number
 from limno.workspace.session import Session
 from limno.workspace.store import now
 
+USUAL_DAYS = 14
 _STEPS = 180  # scans replayed: about hourly over a week, and twice a day over 90 days
 
 
@@ -19,13 +20,17 @@ def health_charts(lake: Session, table: str, days: int) -> dict[str, Markup]:
     end, step = now(), timedelta(days=days) // _STEPS
     reports = lake.health.backtest(table, end - step * _STEPS, end, f"{step.total_seconds():.0f}s")
     verdicts = [report.verdict for report in reports]
-    drawn = {"freshness": _freshness(verdicts), "rows": _daily_rows(verdicts), "total": _total_rows(verdicts)}
+    drawn = {
+        "freshness": _freshness(verdicts),
+        "daily_row_count": _daily_rows(verdicts),
+        "total_row_count": _total_rows(verdicts),
+    }
     return {check: chart for check, chart in drawn.items() if chart}
 
 
 def _freshness(verdicts: Sequence[Verdict]) -> Markup | None:
     seen = [(each.at, last, each.freshness) for each in verdicts if (last := each.freshness.last_commit)]
-    if not seen:
+    if len(seen) < 3:
         return None
     waits = [(at - last).total_seconds() for at, last, _ in seen]
     limits = [(each.deadline - last).total_seconds() if each.deadline else float("nan") for _, last, each in seen]

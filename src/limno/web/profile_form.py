@@ -79,7 +79,8 @@ def point_at_row(error: LimnoError, typed: Typed) -> None:
     if key := min(
         (key for key in keys if quoted[key] in str(error)), key=lambda key: str(error).find(quoted[key]), default=None
     ):
-        is_about_sql = name == "metrics" and f"{quoted[key]}:" in str(error)
+        complaint = str(error).partition(f"{quoted[key]}:")[2].strip().lower()
+        is_about_sql = name == "metrics" and complaint and not complaint.startswith("its name")
         error.field = f"{name}.{key}{'.definition' if is_about_sql else part}"
 
 

@@ -33,9 +33,9 @@ def duration(seconds: float | None) -> str:
         return NOTHING
     if seconds < 60:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    if seconds < 90 * 60:
+    if seconds < 120 * 60:
         return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.0f} h" if seconds < 48 * 3600 else counted(round(seconds / 86_400), "day")
+    return f"{seconds // 3600:.0f} h" if seconds < 48 * 3600 else counted(round(seconds / 86_400), "day")
 
 
 def when(time: datetime | None) -> Markup:

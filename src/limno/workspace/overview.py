@@ -18,12 +18,11 @@ from limno.workspace.discovery import discover
 from limno.workspace.entries import Entry, entries
 from limno.workspace.health import can_be_watched
 from limno.workspace.health.reports import Report
-from limno.workspace.health.state import health_schemas, health_tables
+from limno.workspace.health.state import IS_WATCHED, health_tables
 from limno.workspace.incident_rows import IS_ACTIVE, IS_OPEN, incidents, problems
 from limno.workspace.monitor_rows import monitors
 from limno.workspace.resource import Resource
 
-_IS_WATCHED = entries.c.schema_id.in_(sa.select(health_schemas.c.schema_id))
 _IS_INCLUDED = health_tables.c.options["exclude"].as_boolean().is_not(True)
 _IS_BROKEN = entries.c.id.in_(sa.select(problems.c.entry_id).join(incidents).where(IS_ACTIVE, IS_OPEN))
 _MONITOR_STATUS = sa.case(
@@ -60,7 +59,7 @@ class Overview(Resource):
 
     def reports(self, table_ids: Sequence[str]) -> Sequence[Report]:
         """Return the latest health report of those of these tables that are watched and that the caller may read."""
-        access, tables = self.lake.access(), stored.where(self.store, entries.c.id.in_(table_ids), _IS_WATCHED)
+        access, tables = self.lake.access(), stored.where(self.store, entries.c.id.in_(table_ids), IS_WATCHED)
         ids = [table.id for table in tables if access.allows(table, Privilege.SELECT)]
         query = sa.select(health_tables.c.report).where(health_tables.c.table_id.in_(ids), _IS_INCLUDED)
         return [Report.model_validate_json(row.report) for row in self.store.rows(query) if row.report]
@@ -80,7 +79,7 @@ class Overview(Resource):
             table.written_for.is_(None),
             sa.case((is_granted, table.id)),
         )
-        scanned = sa.case((_IS_WATCHED & _IS_INCLUDED, sa.func.coalesce(health_tables.c.status, "Unknown")))
+        scanned = sa.case((IS_WATCHED & _IS_INCLUDED, sa.func.coalesce(health_tables.c.status, "Unknown")))
         profiled = sa.case((monitors.c.table_id.is_not(None), _MONITOR_STATUS))
         facts = (_IS_BROKEN, scanned, profiled, monitors.c.refreshed_at, monitors.c.failure)
         query = sa.select(table.id, table.full_name, table.comment, *facts, *likeness).where(

@@ -76,6 +76,7 @@ CASES = [
     *(Case(f"GET /{page}", "stranger") for page in ("", "catalog", "incidents", "users", "groups", "tokens")),
     Case("GET /tree", "stranger", lambda world: {"params": {"q": "orders"}}),
     Case("GET /incidents/{number}", "reader", incident),
+    Case("GET /incidents/{number}/chart", "reader", incident),
     Case("POST /incidents/{number}", "manager", incident),
     Case("GET /add", "admin"),
     Case(

@@ -10,7 +10,7 @@ from limno.spec.names import SCHEMA, parent_of
 from limno.spec.words import counted
 from limno.web.dashboard_links import dashboard_link, finding_link
 from limno.web.explorer import Subject
-from limno.web.health_charts import health_charts
+from limno.web.health_charts import USUAL_DAYS, health_charts
 from limno.web.links import entry_url, local
 from limno.web.routing import Visitor, page_router
 from limno.workspace.access import Privilege
@@ -23,7 +23,7 @@ Days = Annotated[int, Query(ge=1, le=366)]
 
 
 @router.get("/tables/{name}/quality")
-def quality_page(name: str, visit: Visitor, days: Days = 14) -> Response:
+def quality_page(name: str, visit: Visitor, days: Days = USUAL_DAYS) -> Response:
     lake, subject = visit.lake, Subject(visit, name)
     if not (subject.may_read or subject.may_manage):
         lake.access().require(subject.entry, Privilege.SELECT)
@@ -45,9 +45,8 @@ def quality_page(name: str, visit: Visitor, days: Days = 14) -> Response:
 
 
 @router.get("/tables/{name}/quality/charts")
-def charts(name: str, visit: Visitor, days: Days = 14, only: str = "") -> Response:
-    drawn = health_charts(visit.lake, name, days)
-    return visit.page("tables/charts.html", charts={key: chart for key, chart in drawn.items() if only in ("", key)})
+def charts(name: str, visit: Visitor, days: Days = USUAL_DAYS) -> Response:
+    return visit.page("tables/charts.html", charts=health_charts(visit.lake, name, days))
 
 
 @router.post("/tables/{name}/quality")

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
+from limno.runtime.waiting import while_connected
 from limno.web.links import url
 from limno.web.query_forms import parameter_lines, typed_parameters
 from limno.web.routing import Visitor, page_router
 from limno.web.running import Statement, csv_result, parameters_in, shown_result
 from limno.web.visit import Visit
-from limno.web.waiting import while_connected
 
 T = TypeVar("T")
 

@@ -63,6 +63,9 @@ limno.on("mouseover", "time:not([data-local])", (time) => {
   time.title += `\n${time.dataset.local}`;
 });
 
+limno.on("toggle", ".menu[open]", (menu) => {
+  if (menu.lastElementChild.getBoundingClientRect().left < 0) menu.classList.add("left");
+});
 for (const type of ["click", "focusin"]) {
   document.addEventListener(type, ({ target }) => {
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
