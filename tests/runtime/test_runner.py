@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,17 +14,10 @@ import pytest
 from limno.runtime.runner import Runner
 from limno.workspace.locks import locked
 from limno.workspace.metric_tables import state_folder
+from tests.server import eventually
 from tests.workspace.fixtures import ORDERS, run_refreshes, write_orders
 
 REFRESH = [sys.executable, "-c", "from limno.cli import run; run()", "refresh", ORDERS]
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def newest(lake):
@@ -83,7 +75,7 @@ def test_a_worker_that_always_dies_fails_the_refresh(lake, runner, worker, hold)
         process = worker()
         with ThreadPoolExecutor(1) as pool:
             pool.submit(runner.run_next)
-            until(lambda: newest(lake).step)  # the runner has reported, so it has given this worker the job
+            eventually(lambda: newest(lake).step)  # the runner has reported, so it has given this worker the job
             process.kill()
     assert newest(lake).state == "FAILED"
     assert "signal 9, in each of 2 attempts" in lake.monitors.get(ORDERS).failure
@@ -96,7 +88,7 @@ def test_cancelling_or_deleting_stops_the_worker(lake, runner, worker, hold, sto
     process = worker()
     with ThreadPoolExecutor(1) as pool:
         pool.submit(runner.run_next)
-        until(lambda: newest(lake).step)
+        eventually(lambda: newest(lake).step)
         stop(lake)
     assert not process.is_alive()
     assert daily_counts(lake) == []
@@ -106,7 +98,7 @@ def test_a_runner_that_is_shut_down_uses_up_no_attempt(lake, workspace, hold):
     stop = threading.Event()
     with Runner(workspace, stop) as runner, ThreadPoolExecutor(1) as pool:
         pool.submit(runner.run_next)
-        until(lambda: newest(lake).state == "RUNNING")
+        eventually(lambda: newest(lake).state == "RUNNING")
         stop.set()
     assert (newest(lake).state, newest(lake).attempts) == ("PENDING", 0)
 
@@ -148,7 +140,7 @@ def test_two_commands_at_once_take_turns(lake, monitor):
 def test_a_stopped_command_leaves_nothing_running(lake, hold, how, state, code):
     lake.refreshes.cancel(ORDERS, 1)
     with subprocess.Popen(REFRESH, stderr=subprocess.PIPE, text=True) as command:
-        until(lambda: newest(lake).step)
+        eventually(lambda: newest(lake).step)
         os.kill(command.pid, how)
         assert "Traceback" not in command.stderr.read()  # which ends only once the worker has gone too
     assert (newest(lake).state, command.returncode) == (state, code)

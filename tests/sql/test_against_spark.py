@@ -18,7 +18,7 @@ from limno.errors import InvalidInput
 from limno.sql.expressions import compile_expression, spark_text
 from limno.sql.functions import FUNCTIONS
 from limno.sql.types import logical
-from tests.needs import need, program
+from tests.needs import need, offline, program
 from tests.sql.sample import TABLES, T, run
 
 HERE = Path(__file__).parent
@@ -44,17 +44,8 @@ def cases_in(mode):
 def ask_spark(folder):
     requests = {mode: (*settings, [theirs for _, theirs in cases_in(mode)]) for mode, settings in MODES.items()}
     (folder / "requests").write_bytes(pickle.dumps((TABLES, requests)))
-    offline = [
-        program("unshare"),
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        '"$0" link set lo up && exec "$@"',
-        program("ip"),
-    ]
     done = subprocess.run(
-        [*offline, sys.executable, HERE / "spark_oracle.py", "requests", "answers"],
+        [*offline(), sys.executable, HERE / "spark_oracle.py", "requests", "answers"],
         cwd=folder,
         env=os.environ
         | {
@@ -74,8 +65,6 @@ def spark(tmp_path_factory, worker_id):
     """Spark's answers by file and case. Spark starts once, however many processes run the tests."""
     need(find_spec("pyspark"), "pyspark is not installed")
     program("java")
-    can_isolate = subprocess.run([program("unshare"), "--map-root-user", "--net", "true"], capture_output=True)
-    need(can_isolate.returncode == 0, "this user may not make a network namespace")
     base = tmp_path_factory.getbasetemp()
     folder = (base if worker_id == "master" else base.parent) / "spark"
     folder.mkdir(exist_ok=True)

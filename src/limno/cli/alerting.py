@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from limno.cli.options import option
 from limno.cli.output import say
 from limno.cli.workspace import pairs
 
 if TYPE_CHECKING:
     from limno.workspace.alert_rows import Outcome
-
-
-def option(text: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 Key = Annotated[str, typer.Argument(metavar="NAME", help="Its name or id.")]

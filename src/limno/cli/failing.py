@@ -20,6 +20,9 @@ class Level(StrEnum):
     MEDIUM = "medium"
     HIGH = "high"
 
+    def and_worse(self) -> "list[Level]":
+        return list(Level)[list(Level).index(self) :]
+
 
 FailOn = Annotated[
     Level | None,

@@ -16,10 +16,8 @@ def send_outbox(lake: "Lake") -> None:
 
     if not isinstance(lake, Session):
         return
-    for (to, state, error), count in Counter(
-        (each.to, each.state, each.error) for each in lake.deliveries.send()
-    ).items():
-        fate = (
-            "`limno destination retry` tries again" if state == "FAILED" else "A server or `limno run-due` will retry"
-        )
+    undelivered = Counter((each.to, each.state, each.error) for each in lake.deliveries.send())
+    for (to, state, error), count in undelivered.items():
+        is_final = state == "FAILED"
+        fate = "`limno destination retry` tries again" if is_final else "A server or `limno run-due` will retry"
         say(f"Warning: {counted(count, 'message')} to {to} not delivered. {error}\n{fate}.")

@@ -7,23 +7,19 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from limno.cli import options
-from limno.cli.workspace import pairs
+from limno.cli.options import option
 from limno.errors import InvalidInput
 
 F = TypeVar("F", bound=Callable[..., None])
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
-
 _OPTIONS: dict[str, Any] = {
     "types": Annotated[
-        list[str] | None, _option("--column-type", "COL=TYPE", "An input's or a prediction's type. Repeatable.")
+        list[str] | None, option("An input's or a prediction's type. Repeatable.", "COL=TYPE", "--column-type")
     ],
     "problem": options.Problem,
     "prediction": Annotated[
-        str | None, _option("--prediction", "COL", "The prediction's column, or its field. Default: predictions.")
+        str | None, option("The prediction's column, or its field. Default: predictions.", "COL", "--prediction")
     ],
     "proba": options.Proba,
     "positive": options.Positive,
@@ -32,7 +28,7 @@ _OPTIONS: dict[str, Any] = {
     "label_key": options.LabelKey,
     "baseline": options.Baseline,
     "time": Annotated[
-        str | None, _option("--time", "COL", "Cut windows by this input. Default: the request's own time.")
+        str | None, option("Cut windows by this input. Default: the request's own time.", "COL", "--time")
     ],
     "time_format": options.TimeFormat,
     "granularities": options.Granularities,
@@ -40,7 +36,7 @@ _OPTIONS: dict[str, Any] = {
     "slices": options.Slices,
     "exclude": options.Exclude,
     "metrics": options.Metrics,
-    "backfill": Annotated[str | None, _option("--backfill", "AGE", "How far back to monitor, or all. Default: 30d.")],
+    "backfill": Annotated[str | None, option("How far back to monitor, or all. Default: 30d.", "AGE", "--backfill")],
     "no_monitor": Annotated[bool | None, typer.Option("--no-monitor", help="Unpack, but make no monitor.")],
 }
 
@@ -64,7 +60,7 @@ def types_and_monitor(given: dict[str, Any]) -> tuple[dict[str, str] | None, dic
 
     readers: dict[str, Any] = {"metrics": read_metrics, "baseline": source_name, "labels": source_name}
     settings = {name: readers.get(name, lambda same: same)(value) for name, value in given.items() if value}
-    types = pairs(settings.pop("types", None), "--column-type")
+    types = options.column_types_of(settings.pop("types", None)) or None
     if not settings.pop("no_monitor", False):
         return types, settings
     if settings:

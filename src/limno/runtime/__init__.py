@@ -1,1 +1,1 @@
-"""What runs by itself: the processes that carry out refreshes."""
+"""What runs by itself: refresh workers, the scheduler, the processes for queries, and the gateway to models."""

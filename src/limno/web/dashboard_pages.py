@@ -15,11 +15,11 @@ from limno.dashboards.page import Chart, Target, shortened
 from limno.dashboards.queried import drawn, parameters_of, with_added
 from limno.dashboards.rendering import render, render_chart
 from limno.dashboards.views import tabs, view_of
+from limno.runtime.waiting import while_connected
 from limno.spec.names import TABLE
 from limno.spec.profile import ALL_MODELS
 from limno.web.links import url
 from limno.web.routing import Visitor, page_router
-from limno.web.waiting import while_connected
 from limno.workspace import entries as stored
 from limno.workspace.dashboards import Dashboard, chart_in
 from limno.workspace.dashboards_data import subject_of
@@ -103,7 +103,7 @@ def _choices(board: Board, uses_window: bool) -> dict[str, tuple[str, Mapping[st
             board.granularity or "snapshots",
         ),
         "slice": ("Slice", {part.token or "": part.label for part in slices}, board.slice.token or ""),
-        "model": ("Model", {"": "All models"} | {model: shown(model) for model in models}, board.model),
+        "model": ("Model", {"": "All models"} | {model: shown(model) for model in models if model}, board.model),
         "window": (
             "Window",
             {"": "Latest finished"}

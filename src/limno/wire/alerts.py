@@ -1,7 +1,6 @@
 """Alerts in the format of Databricks' `alerts_v2`, which its bundles also use."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import FiniteFloat
@@ -10,6 +9,7 @@ from limno.errors import InvalidInput
 from limno.spec.alerts import OPERATORS, AlertSpec
 from limno.spec.fields import Label
 from limno.spec.model import Model
+from limno.wire.fields import present, shelf_info, stamp
 from limno.workspace.alert_rows import Alert
 
 _OUTPUTS = {"id", "create_time", "update_time", "owner_user_name", "effective_run_as", "lifecycle_state"}
@@ -92,7 +92,7 @@ class Body(Model):
 
 def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return `name`, `owner` and every setting that this format decides, for `create` or `update`."""
-    body = Body.parse({key: value for key, value in given.items() if key not in _OUTPUTS and value is not None})
+    body = Body.parse(present(given, but=_OUTPUTS))
     evaluation, schedule, run_as = body.evaluation, body.schedule, body.run_as or _RunAs()
     threshold, notification = evaluation.threshold or _Threshold(), evaluation.notification or _Notification()
     parameters = {each.name: {"value": each.value, "type": each.type} for each in body.parameters}
@@ -103,7 +103,7 @@ def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
         "name": body.display_name,
         "owner": run_as.user_name or run_as.service_principal_name or body.run_as_user_name,
         "query": body.query_text,
-        "parameters": {name: filled(each) for name, each in parameters.items()},
+        "parameters": {name: present(each) for name, each in parameters.items()},
         "column": evaluation.source.name,
         "aggregation": evaluation.source.aggregation,
         "operator": evaluation.comparison_operator,
@@ -122,7 +122,7 @@ def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
         "subject": body.custom_summary,
         "body": body.custom_description,
         "template_format": body.custom_template_format,
-        "databricks": filled(kept),
+        "databricks": present(kept),
     }
 
 
@@ -132,11 +132,11 @@ def alert_info(alert: Alert) -> dict[str, Any]:
         {"destination_id": each.id} if each.kind == "destination" else {"user_email": each.name}
         for each in alert.recipients
     ]
-    column = spec.threshold_column and filled(
+    column = spec.threshold_column and present(
         {"name": spec.threshold_column, "aggregation": spec.threshold_aggregation}
     )
     evaluation = {
-        "source": filled({"name": spec.column, "display": kept.get("display"), "aggregation": spec.aggregation}),
+        "source": present({"name": spec.column, "display": kept.get("display"), "aggregation": spec.aggregation}),
         "comparison_operator": OPERATOR_NAMES[spec.operator],
         "threshold": {"column": column} if column else threshold_info(spec),
         "empty_result_state": spec.empty_result,
@@ -151,46 +151,21 @@ def alert_info(alert: Alert) -> dict[str, Any]:
     info = {
         "query_text": spec.query,
         "warehouse_id": kept.get("warehouse_id"),
-        "evaluation": filled(evaluation),
+        "evaluation": present(evaluation),
         "schedule": {
             "quartz_cron_schedule": spec.schedule.cron,
             "timezone_id": spec.schedule.timezone,
             "pause_status": "PAUSED" if spec.schedule.paused else "UNPAUSED",
         },
-        "parameters": [filled({"name": name, **dict(each)}) for name, each in spec.parameters.items()],
+        "parameters": [present({"name": name, **dict(each)}) for name, each in spec.parameters.items()],
         "custom_summary": spec.subject,
         "custom_description": spec.body,
         "custom_template_format": spec.template_format,
         "effective_run_as": {"user_name": alert.owner},
     }
-    return filled(info) | shelf_info(alert, trashed="DELETED")
+    return present(info) | shelf_info(alert, trashed="DELETED")
 
 
 def threshold_info(spec: AlertSpec) -> dict[str, Any] | None:
     kind = {bool: "bool_value", str: "string_value"}.get(type(spec.threshold), "double_value")
     return None if spec.threshold is None else {"value": {kind: spec.threshold}}
-
-
-def shelf_info(item: Any, trashed: str = "TRASHED") -> dict[str, Any]:
-    """Return the fields that alerts of both generations and saved queries share."""
-    return {
-        "id": item.id,
-        "display_name": item.name,
-        "owner_user_name": item.owner,
-        "parent_path": item.settings.databricks.get("parent_path", f"/Workspace/Users/{item.owner}"),
-        "create_time": stamp(item.created_at),
-        "update_time": stamp(item.updated_at),
-        "lifecycle_state": trashed if item.deleted_at else "ACTIVE",
-    }
-
-
-def by_creation(item: Any) -> str:
-    return f"{item.created_at:%Y%m%d%H%M%S%f} {item.id}"
-
-
-def stamp(time: datetime | None) -> str | None:
-    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
-
-
-def filled(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from limno.wire.legacy import milliseconds, present
+from limno.wire.fields import milliseconds, present
 from limno.workspace.catalogs import Catalog
 from limno.workspace.entries import Securable
 from limno.workspace.grants import Grant

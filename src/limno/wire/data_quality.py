@@ -11,7 +11,7 @@ from limno.errors import InvalidInput, suggest
 from limno.spec.model import Model
 from limno.spec.monitor import MonitorSpec
 from limno.wire import legacy
-from limno.wire.legacy import present
+from limno.wire.fields import present
 from limno.wire.masks import masked
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.refreshes import Refresh

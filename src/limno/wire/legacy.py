@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict
@@ -10,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict
 from limno.errors import InvalidInput
 from limno.spec.fields import Names
 from limno.spec.model import Model
+from limno.wire.fields import milliseconds, present
 from limno.workspace.monitor_rows import Monitor
 from limno.workspace.queue import Trigger
 from limno.workspace.refreshes import Refresh
@@ -181,11 +181,3 @@ def refresh_info(refresh: Refresh) -> dict[str, Any]:
         "message": refresh.message,
     }
     return present(info)
-
-
-def milliseconds(instant: datetime) -> int:
-    return round(instant.timestamp() * 1000)
-
-
-def present(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}

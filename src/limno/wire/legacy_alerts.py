@@ -5,7 +5,8 @@ from typing import Any
 
 from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.wire.alerts import OPERATOR_NAMES, Value, filled, shelf_info, stamp, threshold_info
+from limno.wire.alerts import OPERATOR_NAMES, Value, threshold_info
+from limno.wire.fields import present, shelf_info, stamp
 from limno.workspace.alert_rows import Alert
 
 _OUTPUTS = {"id", "create_time", "update_time", "lifecycle_state", "state", "trigger_time"}
@@ -50,7 +51,7 @@ class Request(Model):
 
 def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
     """This format has no say in the schedule or the recipients."""
-    body = Body.parse({key: value for key, value in filled(given).items() if key not in _OUTPUTS})
+    body = Body.parse(present(given, but=_OUTPUTS))
     condition = body.condition
     return {
         "name": body.display_name,
@@ -64,7 +65,7 @@ def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
         "retrigger": body.seconds_to_retrigger,
         "subject": body.custom_subject,
         "body": body.custom_body,
-        "databricks": filled({"parent_path": body.parent_path}),
+        "databricks": present({"parent_path": body.parent_path}),
     }
 
 
@@ -78,7 +79,7 @@ def alert_info(alert: Alert) -> dict[str, Any]:
     }
     info = {
         "query_id": alert.saved_query_id,
-        "condition": filled(condition),
+        "condition": present(condition),
         "custom_subject": spec.subject,
         "custom_body": spec.body,
         "notify_on_ok": spec.notify_on_ok,
@@ -86,4 +87,4 @@ def alert_info(alert: Alert) -> dict[str, Any]:
         "state": "UNKNOWN" if alert.state == "ERROR" else alert.state,
         "trigger_time": stamp(alert.triggered_at),
     }
-    return filled(info) | shelf_info(alert)
+    return present(info) | shelf_info(alert)

@@ -11,7 +11,7 @@ from limno.errors import InvalidInput
 from limno.spec.alerts import Parameter
 from limno.spec.fields import Label
 from limno.spec.model import Model
-from limno.wire.alerts import filled, shelf_info
+from limno.wire.fields import present, shelf_info
 from limno.workspace.queries import SavedQuery
 
 _OUTPUTS = {"id", "create_time", "update_time", "lifecycle_state", "last_modifier_user_name"}
@@ -86,7 +86,7 @@ class Request(Model):
 
 
 def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
-    body = Body.parse({key: value for key, value in filled(given).items() if key not in _OUTPUTS})
+    body = Body.parse(present(given, but=_OUTPUTS))
     widgets = [each.model_dump(mode="json", exclude_defaults=True) for each in body.parameters]
     return {
         "name": body.display_name,
@@ -97,7 +97,7 @@ def arguments_from(given: Mapping[str, Any]) -> dict[str, Any]:
         "default_schema": body.schema,
         "tags": body.tags,
         "parameters": {each.name: each.default.model_dump() for each in body.parameters},
-        "databricks": filled({name: getattr(body, name) for name in _KEPT} | {"parameters": widgets or None}),
+        "databricks": present({name: getattr(body, name) for name in _KEPT} | {"parameters": widgets or None}),
     }
 
 
@@ -111,7 +111,7 @@ def query_info(saved: SavedQuery) -> dict[str, Any]:
         "tags": list(spec.tags),
         "parameters": [_widget(name, each, spec.databricks) for name, each in spec.parameters.items()],
     }
-    return filled(info | {name: spec.databricks.get(name) for name in _KEPT}) | shelf_info(saved)
+    return present(info | {name: spec.databricks.get(name) for name in _KEPT}) | shelf_info(saved)
 
 
 def _widget(name: str, parameter: Parameter, kept: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from limno.spec.traffic import Tally, total
-from limno.wire.legacy import milliseconds
+from limno.wire.fields import milliseconds
 from limno.workspace.endpoint_traffic import MINUTE, Period, start_of
 from limno.workspace.endpoints import Endpoint, Served
 

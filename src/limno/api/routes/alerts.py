@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from limno.api.paging import Page
 from limno.api.parameters import Caller, Json, PageSize, shaped_like
 from limno.wire import alerts, legacy_alerts
-from limno.wire.alerts import by_creation
+from limno.wire.fields import by_creation
 from limno.wire.legacy_alerts import Request
 from limno.wire.masks import masked
 

@@ -19,7 +19,7 @@ from limno.workspace.session import Session
 
 router = APIRouter(prefix="/api/data-quality/v1/monitors", tags=["Monitors"])
 
-_O = "/{object_type}/{object_id}"
+_OBJECT = "/{object_type}/{object_id}"
 _MONITORS_A_PAGE = 25  # unless the caller asks for more, up to 100: each carries all its settings
 
 
@@ -45,12 +45,12 @@ def list_monitors(lake: Caller, page_size: PageSize = 0, page_token: str = "") -
     return page.of("monitors", found, lambda each: each.name if isinstance(each, Watch) else each.table, show)
 
 
-@router.get(_O)
+@router.get(_OBJECT)
 def get_monitor(object_type: ObjectType, object_id: str, lake: Caller) -> Json:
     return _shown(lake, watch_of(lake, object_id) if object_type == "schema" else lake.monitors.get(object_id))
 
 
-@router.patch(_O)
+@router.patch(_OBJECT)
 def update_monitor(
     object_type: ObjectType,
     object_id: str,
@@ -67,7 +67,7 @@ def update_monitor(
     return _shown(lake, lake.monitors.update(object_id, **_with_names(lake, changes)))
 
 
-@router.delete(_O)
+@router.delete(_OBJECT)
 def delete_monitor(object_type: ObjectType, object_id: str, lake: Caller) -> Json:
     """The metric tables, the dashboard and past results stay."""
     if object_type == "schema":
@@ -77,12 +77,12 @@ def delete_monitor(object_type: ObjectType, object_id: str, lake: Caller) -> Jso
     return {}
 
 
-@router.post(_O + "/refreshes")
+@router.post(_OBJECT + "/refreshes")
 def create_refresh(object_type: ObjectType, object_id: str, body: RefreshOptions, lake: Caller) -> Json:
     return refresh_info(lake.refreshes.start(_table(object_type, object_id), full=body.full, purge=body.purge))
 
 
-@router.get(_O + "/refreshes")
+@router.get(_OBJECT + "/refreshes")
 def list_refreshes(
     object_type: ObjectType, object_id: str, lake: Caller, page_size: PageSize = 0, page_token: str = ""
 ) -> Json:
@@ -97,12 +97,12 @@ def list_refreshes(
     return page.starting("refreshes", found, lambda refresh: str(refresh.id), refresh_info)
 
 
-@router.get(_O + "/refreshes/{refresh_id}")
+@router.get(_OBJECT + "/refreshes/{refresh_id}")
 def get_refresh(object_type: ObjectType, object_id: str, refresh_id: Number, lake: Caller) -> Json:
     return refresh_info(lake.refreshes.get(_table(object_type, object_id), refresh_id))
 
 
-@router.post(_O + "/refreshes/{refresh_id}/cancel")
+@router.post(_OBJECT + "/refreshes/{refresh_id}/cancel")
 def cancel_refresh(object_type: ObjectType, object_id: str, refresh_id: Number, lake: Caller) -> Json:
     return {"refresh": refresh_info(lake.refreshes.cancel(_table(object_type, object_id), refresh_id))}
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from limno.api.paging import Page
 from limno.api.parameters import Caller, Json, PageSize
-from limno.wire.alerts import by_creation
 from limno.wire.destinations import Body, destination_info, settings_from, summary
+from limno.wire.fields import by_creation
 
 router = APIRouter(prefix="/api/2.0/notification-destinations", tags=["Destinations"])
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
-from pydantic import BeforeValidator, Field
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, BeforeValidator, Field
 
 from limno.api.paging import Page
-from limno.api.parameters import Caller, Json, PageSize
+from limno.api.parameters import Caller, Json
 from limno.spec.model import Model
 from limno.spec.names import KINDS
 from limno.wire.catalog import assignments
@@ -32,37 +32,36 @@ class PermissionsChanges(Model):
     omit_permissions_in_response: bool = False
 
 
+class _Listing(BaseModel):
+    principal: str | None = None
+    max_results: int = Field(0, ge=0, description="0 lists them all.")
+    page_size: int = Field(0, ge=0, description="The same, by its newer name.")
+    page_token: str = ""
+
+    def page_of(self, found: list[Json]) -> Json:
+        # `grants.get` follows no token, so by default a page holds them all.
+        page = Page(self.max_results or self.page_size, self.page_token, most=len(found) + 1)
+        return page.of("privilege_assignments", found, lambda each: each["principal"], lambda each: each)
+
+
+Listing = Annotated[_Listing, Query()]
+
+
 @router.get("/permissions" + _OBJECT)
 @router.get("/privilege-assignments" + _OBJECT)
-def list_grants(
-    securable_type: Kind,
-    full_name: str,
-    lake: Caller,
-    principal: str | None = None,
-    max_results: PageSize = 0,
-    page_size: PageSize = 0,
-    page_token: str = "",
-) -> Json:
+def list_grants(securable_type: Kind, full_name: str, lake: Caller, listing: Listing) -> Json:
     """Managers see everyone's grants, and others their own."""
     entry = lake.access().get(full_name, _DEPTHS[securable_type])
-    return _page(assignments(lake.grants.list(entry.id, principal=principal)), max_results or page_size, page_token)
+    return listing.page_of(assignments(lake.grants.list(entry.id, principal=listing.principal)))
 
 
 @router.get("/effective-permissions" + _OBJECT)
 @router.get("/effective-privilege-assignments" + _OBJECT)
-def list_effective_grants(
-    securable_type: Kind,
-    full_name: str,
-    lake: Caller,
-    principal: str | None = None,
-    max_results: PageSize = 0,
-    page_size: PageSize = 0,
-    page_token: str = "",
-) -> Json:
+def list_effective_grants(securable_type: Kind, full_name: str, lake: Caller, listing: Listing) -> Json:
     """The same, with the grants that come from the schema and the catalog."""
     entry = lake.access().get(full_name, _DEPTHS[securable_type])
-    grants = lake.grants.list(entry.id, principal=principal, inherited=True)
-    return _page(assignments(grants, entry.full_name), max_results or page_size, page_token)
+    grants = lake.grants.list(entry.id, principal=listing.principal, inherited=True)
+    return listing.page_of(assignments(grants, entry.full_name))
 
 
 @router.patch("/permissions" + _OBJECT)
@@ -77,9 +76,3 @@ def update_grants(securable_type: Kind, full_name: str, body: PermissionsChanges
     if body.omit_permissions_in_response or not lake.access().allows(entry):
         return {}
     return {"privilege_assignments": assignments(lake.grants.list(entry.id))}
-
-
-def _page(found: list[Json], size: int, token: str) -> Json:
-    # `grants.get` follows no token, so by default a page holds them all.
-    page = Page(size, token, most=len(found) + 1)
-    return page.of("privilege_assignments", found, lambda each: each["principal"], lambda each: each)

@@ -5,7 +5,7 @@ from starlette.concurrency import run_in_threadpool
 
 from limno.api.gate import bearer_token
 from limno.api.parameters import Caller, Server
-from limno.api.waiting import while_connected
+from limno.runtime.waiting import while_connected
 from limno.wire.dispatch import ROUTE, dispatch
 
 router = APIRouter(tags=["Limno"])

@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from limno.api.paging import Page
 from limno.api.parameters import Caller, Json, PageSize
-from limno.wire.alerts import by_creation
 from limno.wire.data_quality import WAREHOUSE_ID
+from limno.wire.fields import by_creation
 from limno.wire.masks import masked
 from limno.wire.queries import Body, Request, arguments_from, query_info
 

@@ -6,20 +6,20 @@ from fastapi import APIRouter, Request, Response
 
 from limno.api.parameters import Caller, Json, Number, Server
 from limno.api.statement_cache import Statement, StatementCache
-from limno.api.waiting import wait_for
 from limno.errors import InvalidInput, LimnoError, NotFound, PermissionDenied
 from limno.runtime.queries import Cancelled
+from limno.runtime.waiting import wait_for
 from limno.wire.statements import StatementRequest, StatementResult, chunk_info, execute
 
 router = APIRouter(tags=["SQL statements"])
 
-_S = "/api/2.0/sql/statements"
+_STATEMENTS = "/api/2.0/sql/statements"
 _SQL_STATES = {NotFound: "42P01", PermissionDenied: "42501"}
 _cache = StatementCache()
 
 
-@router.post(_S)
-@router.post(_S + "/", include_in_schema=False)  # as Databricks' curl examples spell it
+@router.post(_STATEMENTS)
+@router.post(_STATEMENTS + "/", include_in_schema=False)  # as Databricks' curl examples spell it
 async def execute_statement(body: StatementRequest, request: Request, lake: Caller, server: Server) -> Response:
     """Run one read-only Spark SQL query. A mistake in it is a 200 whose state is FAILED."""
     job = server.queries.submit(lake.principal.id, execute, lake.principal.id, body)
@@ -29,19 +29,19 @@ async def execute_statement(body: StatementRequest, request: Request, lake: Call
     return _reply(statement, request)
 
 
-@router.get(_S + "/{statement_id}")
+@router.get(_STATEMENTS + "/{statement_id}")
 async def get_statement(statement_id: str, request: Request, lake: Caller) -> Response:
     """Only the user who sent a statement can see it."""
     return _reply(_cache.get(statement_id, lake.principal.id), request)
 
 
-@router.post(_S + "/{statement_id}/cancel")
+@router.post(_STATEMENTS + "/{statement_id}/cancel")
 async def cancel_statement(statement_id: str, lake: Caller) -> Json:
     _cache.get(statement_id, lake.principal.id).job.cancel()
     return {}
 
 
-@router.get(_S + "/{statement_id}/result/chunks/{chunk_index}")
+@router.get(_STATEMENTS + "/{statement_id}/result/chunks/{chunk_index}")
 async def get_result_chunk(statement_id: str, chunk_index: Number, request: Request, lake: Caller) -> Response:
     statement = _cache.get(statement_id, lake.principal.id)
     if not (result := statement.result) or chunk_index:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli import alerting, output
-from limno.cli.alerting import Clear, Key, NewName, Notify, Parameters, Purge, Sql, Trashed, option
+from limno.cli.alerting import Clear, Key, NewName, Notify, Parameters, Purge, Sql, Trashed
 from limno.cli.failing import FAILED_ON, Level
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import Batch, Owner, connect, warn_if_unscheduled
@@ -89,7 +90,8 @@ def save(
             alert = lake.alerts.update(old.id, name=new_name, owner=owner, **settings)
         else:
             alert = lake.alerts.create(name, owner=owner, **settings)
-        say(f"{'Updated' if old else 'Created'} {(name := alert.name)}.")
+        name = alert.name
+        say(f"{'Updated' if old else 'Created'} {name}.")
         warn_if_unscheduled(lake)
     alerting.say_outcome(name, outcome)
     if form is not Format.TABLE:
@@ -118,13 +120,14 @@ def run(
 ) -> None:
     """Evaluate alerts now, and send what is news."""
     lake, batch = connect(), Batch()
-    chosen = (
-        [lake.alerts.get(name) for name in names] if names else [each for each in lake.alerts.list() if each.is_mine]
-    )
-    alerts = batch.each([each.name for each in chosen if names or not each.settings.schedule.paused], lake.alerts.run)
+    if names:
+        chosen = [lake.alerts.get(name) for name in names]
+    else:
+        chosen = [each for each in lake.alerts.list() if each.is_mine and not each.settings.schedule.paused]
+    alerts = batch.each([each.name for each in chosen], lake.alerts.run)
     output.show(map(_row, alerts), form, ["name", "state", "message"])
     send_outbox(lake)
-    failing = list(Level)[list(Level).index(fail_on) :] if fail_on else []
+    failing = fail_on.and_worse() if fail_on else []
     if any(alert.state == "TRIGGERED" and alert.settings.severity in failing for alert in alerts):
         raise typer.Exit(FAILED_ON)
     batch.has_failed |= any(alert.state == "ERROR" for alert in alerts)
@@ -146,6 +149,5 @@ def restore(name: Key) -> None:
 
 
 def _row(alert: "Alert") -> dict[str, Any]:
-    return alert.model_dump(exclude={"recipients", "saved_query_id", "is_mine"}) | {
-        "condition": alert.settings.condition
-    }
+    fields = alert.model_dump(exclude={"recipients", "saved_query_id", "is_mine"})
+    return fields | {"condition": alert.settings.condition}

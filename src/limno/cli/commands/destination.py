@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli import alerting, output
-from limno.cli.alerting import Clear, Key, NewName, option
+from limno.cli.alerting import Clear, Key, NewName
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import connect, pairs, secret

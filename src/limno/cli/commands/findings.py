@@ -60,11 +60,9 @@ def _time(text: str) -> datetime:
     from limno.spec.durations import parse_duration, split_duration
 
     try:
-        return (
-            datetime.now(UTC) - parse_duration(text, "since")
-            if split_duration(text)
-            else datetime.fromisoformat(text.strip())
-        )
+        if split_duration(text):
+            return datetime.now(UTC) - parse_duration(text, "since")
+        return datetime.fromisoformat(text.strip())
     except (ValueError, OverflowError):
         raise InvalidInput(
             f"--since {text!r} is neither a time nor a duration. Write 2025-03-10, 2025-03-10T07:00+01:00 or 7d."

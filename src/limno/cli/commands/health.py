@@ -1,3 +1,5 @@
+"""`limno health`."""
+
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli.failing import FAILED_ON, Level
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say, show, show_one
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import connect, warn_if_unscheduled
@@ -24,15 +27,11 @@ def _time(text: str) -> datetime:
         raise InvalidInput(f"{text!r} is not a time. Write one like 2025-03-10 or 2025-03-10T07:00+01:00.") from None
 
 
-def _option(name: str, text: str, metavar: str | None = None, **settings: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False, **settings)
-
-
 Schema = Annotated[str, typer.Argument(metavar="SCHEMA")]
 Table = Annotated[str, typer.Argument(metavar="TABLE")]
 At = Annotated[
     datetime | None,
-    _option("--at", "See only commits up to this time. UTC, unless it has an offset.", "TIME", parser=_time),
+    option("See only commits up to this time. UTC, unless it has an offset.", "TIME", "--at", parser=_time),
 ]
 
 
@@ -70,14 +69,16 @@ def list_schemas(form: FormatOption = Format.TABLE) -> None:
 def scan(
     schema: Annotated[str, typer.Argument(metavar="SCHEMA", help="Or a table, or a pattern such as main.sales.eu_*.")],
     at: At = None,
-    fail_on: Annotated[Level | None, _option("--fail-on", "Exit with 3 if a problem is this severe or worse.")] = None,
+    fail_on: Annotated[
+        Level | None, option("Exit with 3 if a problem is this severe or worse.", None, "--fail-on")
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Judge each table, and add the results to system.data_quality_monitoring.table_results."""
     reports = (lake := connect()).health.scan(schema, at=at)
     _show_reports(reports, form)
     send_outbox(lake)
-    failing = list(Level)[list(Level).index(fail_on) :] if fail_on else []
+    failing = fail_on.and_worse() if fail_on else []
     if any(report.verdict.severity in failing for report in reports):
         raise typer.Exit(FAILED_ON)
 
@@ -94,8 +95,8 @@ def status(
 @app.command()
 def backtest(
     table: Table,
-    start: Annotated[datetime, _option("--from", "The first time to judge at.", "TIME", parser=_time)],
-    end: Annotated[datetime, _option("--to", "The last.", "TIME", parser=_time)],
+    start: Annotated[datetime, option("The first time to judge at.", "TIME", "--from", parser=_time)],
+    end: Annotated[datetime, option("The last.", "TIME", "--to", parser=_time)],
     every: Annotated[str, typer.Option(metavar="DURATION", help="The step.")] = "1h",
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -106,22 +107,20 @@ def backtest(
 @app.command("set")
 def set_options(
     table: Table,
-    exclude: Annotated[bool | None, _option("--exclude/--include", "Leave the table out of scans.")] = None,
-    sensitivity: Annotated[Level | None, _option("--sensitivity", "Default: medium.")] = None,
-    surges: Annotated[bool | None, _option("--surges/--no-surges", "Too many rows are unhealthy too.")] = None,
+    exclude: Annotated[bool | None, option("Leave the table out of scans.", None, "--exclude/--include")] = None,
+    sensitivity: Annotated[Level | None, option("Default: medium.", None, "--sensitivity")] = None,
+    surges: Annotated[bool | None, option("Too many rows are unhealthy too.", None, "--surges/--no-surges")] = None,
     deadline: Annotated[
-        str | None, _option("--deadline", "The longest silence (90m), or a time of day (07:00).", "WHEN")
+        str | None, option("The longest silence (90m), or a time of day (07:00).", "WHEN", "--deadline")
     ] = None,
-    time: Annotated[
-        str | None, _option("--time", "Count rows by this column's day, not their commit's.", "COL")
-    ] = None,
+    time: Annotated[str | None, option("Count rows by this column's day, not their commit's.", "COL", "--time")] = None,
     segments: Annotated[
-        list[str] | None, _option("--segment", "Also count each value of this column. Repeatable.", "COL")
+        list[str] | None, option("Also count each value of this column. Repeatable.", "COL", "--segment")
     ] = None,
-    timezone: Annotated[
-        str | None, _option("--timezone", "The zone of the table's days. Default: UTC.", "ZONE")
-    ] = None,
-    reset: Annotated[bool, _option("--reset", "Put the options that are not given back to their defaults.")] = False,
+    timezone: Annotated[str | None, option("The zone of the table's days. Default: UTC.", "ZONE", "--timezone")] = None,
+    reset: Annotated[
+        bool, option("Put the options that are not given back to their defaults.", None, "--reset")
+    ] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Change how one table is judged, and show its options."""

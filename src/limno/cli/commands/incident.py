@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from limno.cli import output
-from limno.cli.alerting import Notify, option
+from limno.cli.alerting import Notify
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say
 from limno.cli.sending import send_outbox
 from limno.cli.workspace import Within, connect

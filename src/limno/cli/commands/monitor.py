@@ -1,14 +1,14 @@
 """`limno monitor`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from limno.cli import options, output
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say
-from limno.cli.workspace import Batch, Name, Tables, Within, connect, matching, monitored, pairs, warn_if_unscheduled
+from limno.cli.workspace import Batch, Name, Tables, Within, connect, matching, monitored, warn_if_unscheduled
 from limno.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Create, change and delete monitors, and see their refreshes.")
 
 _NOT_SETTINGS = ("table", "no_wait", "form", "schedule", "schedule_timezone", "paused", "unset")
-
-
-def _text(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 @app.command("update", help="Change the settings given. The next refresh recomputes what they affect.")
@@ -49,25 +45,22 @@ def save(
     label_key: options.LabelKey = None,
     memory: options.Memory = None,
     executor: options.Executor = None,
-    delimiter: Annotated[str | None, _text("CHAR", "What separates the fields of a CSV baseline.")] = None,
-    decimal: Annotated[str | None, _text("CHAR", "The decimal mark of a CSV baseline.")] = None,
-    column_types: Annotated[
-        list[str] | None,
-        typer.Option("--column-type", metavar="COL=TYPE", help="A column's type in a CSV baseline. Repeatable."),
-    ] = None,
-    backfill: Annotated[str | None, _text("AGE", "How far back to start, such as 90d, or all. Default: 30d.")] = None,
-    output_schema: Annotated[str | None, _text("SCHEMA", "Where the metric tables go. Default: the table's.")] = None,
-    schedule: Annotated[str | None, _text("CRON", "When to refresh, in Quartz cron: '0 0 12 * * ?'.")] = None,
-    schedule_timezone: Annotated[str | None, _text("ZONE", "The schedule's zone. Default: the monitor's.")] = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    column_types: options.ColumnTypes = None,
+    backfill: Annotated[str | None, option("How far back to start, such as 90d, or all. Default: 30d.", "AGE")] = None,
+    output_schema: Annotated[str | None, option("Where the metric tables go. Default: the table's.", "SCHEMA")] = None,
+    schedule: Annotated[str | None, option("When to refresh, in Quartz cron: '0 0 12 * * ?'.", "CRON")] = None,
+    schedule_timezone: Annotated[str | None, option("The schedule's zone. Default: the monitor's.", "ZONE")] = None,
     paused: Annotated[bool | None, typer.Option("--pause/--resume", help="Stop or restart the schedule.")] = None,
     refresh_on_commit: Annotated[bool | None, typer.Option(help="Refresh whenever the table gets a commit.")] = None,
-    notify: Annotated[list[str] | None, _text("EMAIL", "Whom to tell when a refresh fails. Repeatable.")] = None,
-    timeout: Annotated[str | None, _text("TIME", "Stop a refresh that takes longer. Default: 12h.")] = None,
-    assets_dir: Annotated[str | None, _text("LABEL", "Where the dashboard is listed.")] = None,
+    notify: Annotated[list[str] | None, option("Whom to tell when a refresh fails. Repeatable.", "EMAIL")] = None,
+    timeout: Annotated[str | None, option("Stop a refresh that takes longer. Default: 12h.", "TIME")] = None,
+    assets_dir: Annotated[str | None, option("Where the dashboard is listed.", "LABEL")] = None,
     skip_builtin_dashboard: Annotated[
         bool | None, typer.Option("--no-dashboard/--dashboard", help="Whether to leave out the dashboard.")
     ] = None,
-    unset: Annotated[list[str] | None, _text("SETTING", "Restore a setting's default. Repeatable.")] = None,
+    unset: Annotated[list[str] | None, option("Restore a setting's default. Repeatable.", "SETTING")] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Run the first refresh in the background.")] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -87,7 +80,7 @@ def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
     from limno.spec.profile import read_metrics
 
     settings = {name: value for name, value in given.items() if value not in (None, []) and name not in _NOT_SETTINGS}
-    readers: dict[str, Any] = {"metrics": read_metrics, "column_types": partial(pairs, option="--column-type")}
+    readers: dict[str, Any] = {"metrics": read_metrics, "column_types": options.column_types_of}
     settings |= {name: read(settings[name]) for name, read in readers.items() if name in settings}
     settings |= {field: source_name(settings[field], field) for field in OTHER_TABLES if field in settings}
     aliases = {"slice": "slices", "granularity": "granularities", "column-type": "column_types"}

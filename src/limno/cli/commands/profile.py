@@ -8,7 +8,6 @@ import typer
 from limno.cli import options
 from limno.cli.failing import FailOn, stop_on
 from limno.cli.output import Format, FormatOption
-from limno.errors import InvalidInput
 
 app = typer.Typer()
 
@@ -34,16 +33,9 @@ def profile(
     label_key: options.LabelKey = None,
     memory: options.Memory = None,
     executor: options.Executor = None,
-    delimiter: Annotated[str | None, typer.Option(metavar="CHAR", help="What separates a CSV file's fields.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="CHAR", help="A CSV file's decimal mark: . or ,")] = None,
-    column_types: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--column-type",
-            metavar="COL=TYPE",
-            help="A CSV column's type: zip=string, 'size=double or null', 'day=date dd/MM/yyyy'. Repeatable.",
-        ),
-    ] = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    column_types: options.ColumnTypes = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write both metric tables here, as Delta tables, and report.html."),
@@ -68,17 +60,10 @@ def profile(
                 source, time=time, time_format=time_format, granularities=granularities, timezone=timezone or "UTC",
                 slices=slices, exclude=exclude, baseline=baseline, metrics=metrics, problem=problem,
                 prediction=prediction, label=label, model_id=model_id, proba=proba, positive=positive,
-                delimiter=delimiter, decimal=decimal, column_types=dict(map(_column_type, column_types or ())),
+                delimiter=delimiter, decimal=decimal, column_types=options.column_types_of(column_types),
                 out=out or unkept, progress=progress, labels=labels, label_key=label_key, memory=memory,
                 executor=executor, report=bool(out) and not no_report,
             )  # fmt: skip
         show_summary(result, form, out)
         if fail_on:
             stop_on(fail_on, (finding for judgement in result.judgements for finding in judgement.findings))
-
-
-def _column_type(setting: str) -> tuple[str, str]:
-    column, _, data_type = setting.rpartition("=")
-    if not column or not data_type:
-        raise InvalidInput(f"--column-type {setting!r} is not COL=TYPE. Write it like zip=string.", "column_types")
-    return column, data_type

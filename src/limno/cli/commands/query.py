@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from limno.cli import alerting, output
-from limno.cli.alerting import Clear, Key, NewName, Parameters, Purge, Sql, Trashed, option
+from limno.cli.alerting import Clear, Key, NewName, Parameters, Purge, Sql, Trashed
+from limno.cli.options import option
 from limno.cli.output import Format, FormatOption, say
 from limno.cli.workspace import Comment, Owner, connect
 

@@ -34,11 +34,6 @@ def refresh(
 
     lake = connect()
     tables = monitored(lake, table)
-    see_through(
-        lake,
-        table,
-        tables,
-        partial(lake.refreshes.start, full=full, purge=purge, memory=memory, executor=executor),
-        form,
-    )
+    start = partial(lake.refreshes.start, full=full, purge=purge, memory=memory, executor=executor)
+    see_through(lake, table, tables, start, form)
     stop_on(fail_on, (finding for name in tables for finding in lake.findings.current(name)))

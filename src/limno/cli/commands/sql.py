@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from limno.cli.alerting import text_of
 from limno.cli.output import Format, FormatOption, say, show
 from limno.cli.workspace import connect, pairs
 
@@ -36,7 +37,7 @@ def sql(
 
     if limit is None and form is Format.TABLE and sys.stdout.isatty():
         limit = _SCREEN_ROWS
-    text = sys.stdin.read().removeprefix("\ufeff") if query == "-" else query
+    text = text_of(query) or ""
     place = {"catalog": catalog, "schema": schema, "timezone": timezone}
     table = connect().sql(text, pairs(parameters, "--param"), limit=None if limit is None else limit + 1, **place)
     names, rows = arrow_rows(table.slice(0, limit))
