@@ -124,7 +124,7 @@ class History:
         found = sorted(
             (-count, group[0] or "", group[1] is None, group[1] or "", group[2], Group(*group))
             for count, group in zip(sightings.tolist(), groups, strict=True)
-            if count and group != WHOLE
+            if count and group != WHOLE and group[2] is not None  # rows with no model id are judged under *
         )
         cells = max(_FEW_CELLS, _CELLS_PER_ROW * len(codes))
         most = cells // (len(self.columns) * (len(self.timeline) + 1))
