@@ -118,3 +118,8 @@ def test_the_flights_report_is_under_10_mb_and_needs_no_plotly_package(tmp_path)
     subprocess.run([sys.executable, "-c", script, shared("data/tables/flights.parquet"), tmp_path], check=True)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     assert (tmp_path / "report.html").read_text().count('data-view="column-') == 19
+
+
+def test_rows_with_no_model_id_are_judged_and_drawn_with_all_models():
+    table = pa.table({"ts": DAYS * 3, "version": ["a"] * 12 + ["b"] * 12 + [None] * 12})
+    assert b"36 rows in 12 windows" in limno.profile(table, time="ts", model_id="version").report()

@@ -8,7 +8,7 @@ from limno.dashboards.report_files import is_report
 from limno.errors import InvalidInput, NotFound, PermissionDenied
 from limno.workspace import dashboards_queries
 from tests.dashboards.shop import chart, trace, view
-from tests.workspace.fixtures import ORDERS, run_refreshes, user_with
+from tests.workspace.fixtures import ORDERS, run_refreshes, user_with, write_orders
 
 REACH = ("USE_CATALOG,USE_SCHEMA", "main")
 PROFILE, DRIFT = f"{ORDERS}_profile_metrics", f"{ORDERS}_drift_metrics"
@@ -155,3 +155,16 @@ def test_the_command(cli, lake, dashboard, tmp_path):
     assert is_report(tmp_path / "a.html")
     assert cli("dashboard", "delete", ORDERS).code == 0
     assert "no dashboard" in cli("dashboard", "show", ORDERS).err
+
+
+def test_snapshots_are_compared_with_the_one_before(lake, orders):
+    dashboard = lake.dashboards.get(lake.monitors.create(ORDERS).dashboard_id)
+    run_refreshes(lake.workspace)
+    assert "too little history" in view(lake, dashboard).story.headline
+    write_orders(orders, days_ago=[10])
+    lake.refreshes.start(ORDERS)
+    run_refreshes(lake.workspace)
+    shown = view(lake, dashboard, column="amount")
+    assert trace(chart(shown, "column.avg"), "Mean")["y"] == [5, 10]
+    assert len(chart(shown, "column.histogram").figure["data"]) == 2
+    assert not shown.has_unfinished

@@ -15,7 +15,7 @@ from limno.dashboards.scope import Scope
 from limno.dashboards.views import tabs, view_of
 from limno.spec.profile import TABLE_ROW
 
-_MOST_COLUMNS = 200  # that get a view of their own
+_MOST_COLUMNS = 100  # that get a view of their own
 _MOST_WINDOWS = 12_000  # over all of those: about 4 MB of figures
 _SITE_STYLES = Path(__file__).parents[1] / "web" / "static"  # so that the report looks like the site
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from limno.dashboards.board import Board
 from limno.dashboards.page import View
 from limno.dashboards.scope import Scope
@@ -28,6 +30,7 @@ def tabs(board: Board) -> dict[str, str]:
     return {name: title for name, title in TITLES.items() if not lacks.get(name)}
 
 
+@np.errstate(all="ignore")  # figures near the largest float overflow, and become gaps
 def view_of(board: Board, name: str, column_name: str | None = None, shared: Scope | None = None) -> View:
     """Return a view by name, or a column's. A report's views share one scope, and leave out lesser metrics."""
     title = TITLES[name] if column_name is None else column_name
