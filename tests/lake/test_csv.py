@@ -123,6 +123,8 @@ def test_a_header_alone_is_an_empty_table(read):
         ("a,b\nr,1,2\ns,3,4\n", r"line 1: this row has 2 fields"),
         ("a,b\n" + "1,x\n" * 1000 + '1,"x\n2,y\n', r"line 1002: a quote is not closed"),
         ("x,1\ny,2\n", r"line 1: 'x,1' looks like data"),
+        ("1,5,NA\n2,6,7\n", r"line 1: '1,5,NA' looks like data"),
+        ('"a","b"\n"1",5,NA\n"2",6,7\n', r"line 1: this row has 2 fields"),
         ("amount\n1,5\n2,5\n", r"line 1: .*--delimiter"),
         ("a,b\nx,1\ny,2\nTotal,3\n", r"line 4: .*looks like a total"),
         ("a,a\n1,2\n", r"more than one column named 'a'"),

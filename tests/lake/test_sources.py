@@ -91,6 +91,11 @@ def test_data_frames_and_readers():
     assert read_all(open_source(frame.iloc[:0])).num_rows == 0
 
 
+def test_integers_that_arrow_lacks_are_refused_by_column():
+    with pytest.raises(InvalidInput, match="Column 'i' holds 128-bit"):
+        open_source(pl.DataFrame({"i": pl.Series([1], dtype=pl.Int128)}))
+
+
 def test_a_slice_of_a_table_pickles_without_the_rest(monkeypatch):
     monkeypatch.setattr(memory, "MAX_ROWS", 1000)
     source = open_source(pa.table({"n": np.arange(100_000)}))

@@ -90,7 +90,10 @@ def _to_arrow(data: Any, name: str) -> pa.Table:
     if pandas and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
     if polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
-        return data.lazy().collect().to_arrow()
+        frame = data.lazy().collect()
+        if wide := [column for column, dtype in frame.schema.items() if "Int128" in str(dtype)]:
+            raise InvalidInput(f"Column {wide[0]!r} holds 128-bit integers. Cast them to Int64, Decimal or String.")
+        return frame.to_arrow()
     if hasattr(data, "__arrow_c_stream__"):
         try:
             return pa.RecordBatchReader.from_stream(data).read_all()

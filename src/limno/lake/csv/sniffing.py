@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from limno.errors import InvalidInput
+from limno.lake.csv.columns import NULL_WORDS
 from limno.lake.csv.file import CsvFile
 from limno.lake.source import Location
 
@@ -94,6 +95,7 @@ def _header(file: CsvFile, records: list[Record]) -> Record:
     line, _, cells = records[index]
     below = [records[i][2] for i in full if i > index]
     typed = [cell for column, cell in enumerate(cells) if _is_mostly_data([row[column] for row in below])]
+    typed = [cell for cell in typed if cell.strip() not in NULL_WORDS]  # those say nothing either way
     is_named = any(cell.strip() and not _LOOKS_LIKE_DATA.fullmatch(cell.strip()) for cell in typed)
     is_series = all(map(_LOOKS_LIKE_A_YEAR.fullmatch, typed)) or cells == [str(n) for n in range(width)]
     looks_like_data = any(map(str.strip, typed)) and not is_named and not (is_series and len(typed) > 1)
