@@ -1,4 +1,7 @@
-"""`pytest -p tests.on_postgres` gives each test a PostgreSQL database in place of SQLite."""
+"""`pytest -p tests.on_postgres` gives each test a PostgreSQL database in place of SQLite.
+
+Leave out the tests that start a server: `tests.server` gives it none of this environment.
+"""
 
 import pytest
 
