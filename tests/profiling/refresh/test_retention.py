@@ -1,3 +1,5 @@
+import shutil
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -69,6 +71,77 @@ def test_stray_older_rows_do_not_hide_retention(monitored):
     monitored.append(rows([0], 2, seed=1))
     monitored.refresh()
     assert monitored.counts() == {-5000: (2,), 0: (48, "expired"), 1: (48, "expired"), 2: (48,), 3: (48,), 4: (48,)}
+
+
+BARE = {"time": "ts", "exclude": ["id", "ts", "region", "version", "amount", "p", "y"]}
+
+
+def test_rows_on_hold_do_not_hide_retention(tmp_path):
+    monitored = Monitored(tmp_path, BARE)
+    monitored.append(rows(range(5), 300))
+    monitored.refresh()
+    for number in (1, 2, 3):
+        monitored.table.delete(f"{before(number)} AND id % 10 > 0")
+        monitored.refresh()
+    assert monitored.counts() == {0: (300, "expired"), 1: (300, "expired"), 2: (300, "expired"), 3: (300,), 4: (300,)}
+
+
+@pytest.mark.parametrize("since", [None, day(-30)])
+def test_placeholder_times_do_not_hide_retention(tmp_path, since):
+    monitored = Monitored(tmp_path, BARE)
+    monitored.since = since
+    monitored.append(pa.concat_tables([rows([-9000], 50), rows(range(4), 200)]))
+    monitored.refresh()
+    monitored.table.delete(during(0))
+    monitored.refresh()
+    assert expired(monitored) == {0}
+
+
+def test_deleting_a_flood_in_the_oldest_window_is_not_retention(monitored):
+    monitored.append(rows([0], 1000, seed=1))
+    monitored.refresh()
+    monitored.table.restore(0)
+    monitored.refresh()
+    assert monitored.counts() == dict.fromkeys(range(5), (48,))
+
+
+def test_a_long_history_does_not_make_every_delete_retention(tmp_path):
+    monitored = Monitored(tmp_path, BARE)
+    monitored.append(rows(range(60), 2))
+    monitored.refresh()
+    for predicate in (before(50), during(53)):
+        monitored.table.delete(predicate)
+        monitored.refresh()
+    assert expired(monitored) == set(range(50))
+
+
+def test_a_corrected_reload_after_a_truncate_revives_its_windows(monitored):
+    monitored.table.delete()
+    monitored.refresh()
+    monitored.append(rows(range(5), 48).filter([True] * 48 + [False, *[True] * 47] * 4))
+    monitored.refresh()
+    assert monitored.counts() == {0: (48,)} | dict.fromkeys(range(1, 5), (47,))
+
+
+@pytest.mark.parametrize("settings", [DAILY | {"timezone": "Asia/Tokyo"}, DAILY | {"granularities": ["1 week"]}, {}])
+def test_retention_just_before_new_settings_loses_no_history(monitored, settings):
+    monitored.table.delete(before(2))
+    monitored.settings = settings
+    monitored.refresh()
+    assert (
+        monitored.metrics().filter(pc.field("is_expired"))["window"].to_pylist().count({"start": day(1), "end": day(2)})
+    )
+    assert monitored.counts()[0] == (48, "expired")
+
+
+@pytest.mark.parametrize("pattern", ["checkpoint.json", "state-*"])
+def test_a_damaged_checkpoint_counts_as_lost(monitored, pattern):
+    monitored.table.delete(before(1))
+    for path in (monitored.folder / "state").glob(pattern):
+        shutil.rmtree(path) if path.is_dir() else path.write_text("")
+    monitored.refresh()
+    assert expired(monitored) == {0}
+    monitored.assert_equals_a_rebuild()
 
 
 def test_a_corrected_overwrite_is_not_retention(monitored):

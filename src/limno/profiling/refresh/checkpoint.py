@@ -36,7 +36,7 @@ class Checkpoint:
     format: int = FORMAT
     table_ids: list[str] = field(default_factory=list)  # of the metric tables that all this is true of
     settings: str = ""
-    clock: str = ""
+    clock: dict[str, str | None] = field(default_factory=dict)  # the settings that cut the stored windows
     source: str | None = None  # as `version_of` gives it
     labels: str | None = None  # likewise
     windows_file: str | None = None
@@ -83,13 +83,16 @@ def settings_of(job: RefreshJob) -> str:
 
 
 def load(job: RefreshJob) -> Checkpoint:
-    """Return the last checkpoint, or a blank one where that no longer describes the metric tables."""
+    """Return the last checkpoint, or a blank one where that is damaged or no longer describes the metric tables."""
     table_ids = [table_metadata(table).id for table in (job.profile_table, job.drift_table)]
-    path = job.state_folder / _NAME
-    fields = json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        fields = json.loads((job.state_folder / _NAME).read_bytes())
+    except (FileNotFoundError, ValueError):
+        fields = {}
     if fields.get("format", FORMAT) > FORMAT:
         raise InvalidState("These metric tables were last refreshed by a newer Limno. Upgrade this one.")
-    if fields.get("table_ids") != table_ids:
+    named = filter(None, map(fields.get, ("windows_file", "baseline_file", "snapshot_file")))
+    if fields.get("table_ids") != table_ids or not all((job.state_folder / name).exists() for name in named):
         return Checkpoint(table_ids=table_ids)
     return Checkpoint(**fields | {"pending": fields["pending"] and Pending(**fields["pending"])})
 

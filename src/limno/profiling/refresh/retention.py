@@ -9,11 +9,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from limno.profiling import census
 from limno.profiling.clock import NO_TIME
 from limno.profiling.windows import DAY
 
 LEDGER = np.dtype(
     [(name, np.int64) for name in ("start", "end", "rows", "first", "last", "first_ever")]  # instants, but for `rows`
+    + [("left", np.int64)]  # the fewest rows that an expired window has been seen with
     + [(name, np.bool_) for name in ("was_open", "is_expired", "is_partial")]
 )
 Flags = NDArray[np.bool_]
@@ -37,8 +39,9 @@ class Review:
     older_last: int  # the latest time among them
 
     @classmethod
-    def of(cls, ledger: np.ndarray, live: np.ndarray, older: np.ndarray) -> "Review":
-        """`older` are the census's entries for the rows before the first window."""
+    def of(cls, ledger: np.ndarray, entries: np.ndarray, calendar: int) -> "Review":
+        live = census.windows_of(entries, calendar)
+        older = entries[(entries["calendar"] == calendar) & (entries["start"] == census.TOO_OLD)]
         starts = np.union1d(ledger["start"], live["start"])
         then, now = np.zeros(len(starts), LEDGER), np.zeros(len(starts), LEDGER)
         then[np.searchsorted(starts, ledger["start"])] = ledger
@@ -76,7 +79,8 @@ class Review:
         """Retention by load date spares late rows, and some spares rows on hold. A flood's deletion leaves as few."""
         largest_later = np.maximum.accumulate(self.now["rows"][::-1])[::-1]
         was_ordinary = self.then["is_expired"] | (self.then["rows"] <= 2 * largest_later)
-        return (self._lost > 0) & (self.now["rows"] <= self._lost / 5) & was_ordinary
+        is_swept: Flags = (self._lost > 0) & (self.now["rows"] <= self._lost / 5) & was_ordinary
+        return is_swept
 
     def _standing(self) -> np.ndarray:
         """Return the rows that speak against retention having passed: before the first window, and then in each."""
@@ -105,7 +109,8 @@ class Review:
         """Return the ledger for after a refresh at `instant`, still with an entry for every window."""
         then, now = self.then, self.now
         has_lost = (self._lost > 0) | self._starts_later
-        is_still_cut = self._is_swept | (self._starts_later & (self._lost > 0))
+        is_reloaded = now["rows"] > 2 * then["left"]
+        is_still_cut = self._is_swept | (self._starts_later & (self._lost > 0) & ~is_reloaded)
         is_cut = ((then["start"] < horizon) & has_lost) | (then["is_expired"] & is_still_cut)
         has_grown = then["was_open"] & (now["rows"] > 0) & (now["last"] > then["last"]) & ~self._is_emptied
         is_expired = is_cut & (then["is_expired"] | ((then["end"] <= instant) & ~has_grown))
@@ -118,4 +123,5 @@ class Review:
         ledger["first_ever"] = np.where(ledger["is_partial"], first_ever, now["first"])
         ledger[is_expired] = then[is_expired]
         ledger["is_expired"] = is_expired
+        ledger["left"] = np.where(then["is_expired"], np.minimum(then["left"], now["rows"]), now["rows"])
         return ledger

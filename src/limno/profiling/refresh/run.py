@@ -8,25 +8,28 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from limno.errors import LimnoError
+from limno.errors import InvalidInput, LimnoError
 from limno.lake import storage
 from limno.lake.delta import open_delta
 from limno.lake.source import Fragment
 from limno.lake.upkeep import discard
 from limno.lake.writing import WrittenFile
 from limno.profiling import tables
-from limno.profiling.census import ENTRY
+from limno.profiling.census import ENTRY, Survey, take_census
+from limno.profiling.clock import instant_of
 from limno.profiling.context import Outputs, Summary
 from limno.profiling.executor import Progress, executor_for
 from limno.profiling.output import Produced
+from limno.profiling.recipe import bind
 from limno.profiling.refresh import checkpoint, stored
 from limno.profiling.refresh.checkpoint import Checkpoint, Pending
 from limno.profiling.refresh.job import RefreshJob
 from limno.profiling.refresh.publish import Swap, publish
-from limno.profiling.refresh.retention import LEDGER
+from limno.profiling.refresh.retention import LEDGER, Review
 from limno.profiling.rounds import Computed, Engine, engine_for
 from limno.profiling.spans import Span
 from limno.profiling.tasks import Keep
+from limno.spec.profile import ProfileSpec
 from limno.spec.words import counted
 
 
@@ -100,6 +103,22 @@ class Run:
             return stored.Windows.load(self.job.state_folder / self.last.windows_file)
         return stored.Windows([], np.empty(0, ENTRY), self._ledgers_from_metrics())
 
+    def history(self, ledgers: dict[str, np.ndarray], continued: Sequence[str]) -> dict[str, np.ndarray]:
+        """Of granularities that are not `continued`, keep the expired windows, those since the last refresh too."""
+        reviewed = ledgers
+        if any(name not in continued and not ledger["is_expired"].all() for name, ledger in ledgers.items()):
+            with suppress(InvalidInput):  # their time column may be gone
+                reviewed = self._reviewed_by_last_clock(ledgers)
+        return {name: ledgers[name] if name in continued else own[own["is_expired"]] for name, own in reviewed.items()}
+
+    def _reviewed_by_last_clock(self, ledgers: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        spec = ProfileSpec.parse((self.last.clock or self.next.clock) | {"granularities": list(ledgers)})
+        survey = Survey.of(bind(spec, self.job.source), None, is_exact=True)
+        entries = take_census(survey, list(enumerate(self.job.source.fragments)), self.engine.executor)
+        reviews = {name: Review.of(ledger, entries, index) for index, (name, ledger) in enumerate(ledgers.items())}
+        horizon = max(review.horizon() for review in reviews.values())
+        return {name: review.ledger(horizon, instant_of(self.job.now)) for name, review in reviews.items()}
+
     def _ledgers_from_metrics(self) -> dict[str, np.ndarray]:
         """Without a checkpoint, the profile table itself says which windows it holds, so history is not lost."""
         rows = tables.read_rows(
@@ -112,10 +131,10 @@ class Run:
         totals = [("count", "max"), ("is_expired", "any"), ("is_partial", "any")]
         ledgers: dict[str, list[tuple[object, ...]]] = {}
         for row in rows.group_by(["granularity", "start", "end"]).aggregate(totals).to_pylist() if len(rows) else ():
-            start, end, is_expired = row["start"], row["end"], row["is_expired_any"]
+            start, end, count, is_expired = row["start"], row["end"], row["count_max"], row["is_expired_any"]
             first = start if is_expired else end  # not known, so whatever leaves the verdict as it is
             ledgers.setdefault(row["granularity"], []).append(
-                (start, end, row["count_max"], first, end, start, False, is_expired, row["is_partial_any"])
+                (start, end, count, first, end, start, count, False, is_expired, row["is_partial_any"])
             )
         return {granularity: np.array(sorted(entries), LEDGER) for granularity, entries in ledgers.items()}
 

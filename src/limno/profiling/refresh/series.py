@@ -10,7 +10,7 @@ from limno.lake.source import Fragment
 from limno.profiling import census
 from limno.profiling.clock import NO_TIME, instant_of, left_out, time_of
 from limno.profiling.refresh import changes, stored
-from limno.profiling.refresh.checkpoint import Pending, fingerprint
+from limno.profiling.refresh.checkpoint import Pending
 from limno.profiling.refresh.job import RefreshReport
 from limno.profiling.refresh.publish import Swap
 from limno.profiling.refresh.retention import LEDGER, Review
@@ -36,13 +36,10 @@ class _Update:
 def refresh_series(run: Run) -> RefreshReport:
     job, granularities = run.job, run.recipe.spec.granularities
     assert run.recipe.clock
-    run.next.clock = fingerprint(job.spec.time, job.spec.time_format, job.spec.timezone)
+    run.next.clock = job.spec.model_dump(include={"time", "time_format", "timezone"})
     before, since = run.stored_windows(), None if job.since is None else instant_of(job.since)
-    is_same_clock = run.last.clock in ("", run.next.clock)
-    ledgers = {
-        name: ledger if is_same_clock and name in granularities else ledger[ledger["is_expired"]]
-        for name, ledger in before.ledgers.items()
-    }
+    continued = granularities if run.last.clock in ({}, run.next.clock) else ()
+    ledgers = run.history(before.ledgers, continued)
     # A new monitor may start later than the figures that it inherits, whose rows must be counted too.
     earliest = since and min([since, *(int(ledger["start"][0]) for ledger in ledgers.values() if len(ledger))])
     after, touched = _take_census(run, before, earliest if run.everything else since)
@@ -53,11 +50,7 @@ def refresh_series(run: Run) -> RefreshReport:
         touched = None if relabelled is None else np.concatenate([touched, relabelled])
 
     reviews = [
-        Review.of(
-            ledgers.get(name, np.empty(0, LEDGER)),
-            census.windows_of(after.census, index),
-            after.census[(after.census["calendar"] == index) & (after.census["start"] == census.TOO_OLD)],
-        )
+        Review.of(ledgers.get(name, np.empty(0, LEDGER)), after.census, index)
         for index, name in enumerate(granularities)
     ]
     horizon, survey = max(review.horizon() for review in reviews), census.Survey.of(run.recipe, since, is_exact=True)

@@ -62,11 +62,7 @@ def _take(run: Run) -> RefreshReport:
         run.next.snapshot_file = run.next.snapshot_file if is_stale else last.snapshot_file
         unsettled |= {instant} if is_stale else set()
     run.next.snapshot_instant = instant
-    expired = (
-        {name: ledger[ledger["is_expired"]] for name, ledger in run.stored_windows().ledgers.items()}
-        if run.everything
-        else {}
-    )
+    expired = run.history(run.stored_windows().ledgers, continued=()) if run.everything else {}
     if run.everything:  # the monitor may have been a time series until now
         run.next.windows_file = stored.save(stored.Windows([], np.empty(0, ENTRY), expired).parts(), job.state_folder)
     swap = Swap(
