@@ -138,3 +138,34 @@ def test_model_quality(problem, labels, predictions, expected):
     table, proba = pa.table({"y": labels, "p": predictions, "score": [0.1] * len(labels)}), "roc_auc_score" in expected
     result = limno.profile(table, problem=problem, label="y", prediction="p", proba="score" if proba else None)
     assert {name: row_of(result.profile, ":table")[name] for name in expected} == expected
+
+
+def test_columns_that_differ_only_in_case_are_never_compared_with_each_other():
+    table = pa.table({"x": [1], "X": [5]})
+    with pytest.raises(InvalidInput, match="'x' and 'X'"):
+        limno.profile(table, baseline=table)
+    assert row_of(limno.profile(table, baseline=table, exclude=["X"]).drift)["avg_delta"] == 0
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ([1, 2, 2], [2.0, 2.5, nan, 1e300]),
+        ([1.0, 2.0, 2.0], [2, 3]),
+        ([Decimal("1.00"), *[Decimal(2)] * 2], [2.0, 0.001]),
+    ],
+)
+def test_slices_and_models_match_a_baseline_with_another_type_of_number(ours, theirs):
+    table, baseline = (pa.table({"n": values, "version": values}) for values in (ours, theirs))
+    drift = limno.profile(table, baseline=baseline, slices=["n"], model_id="version").drift.to_pylist()
+    assert [
+        (float(row["slice_value"]), row["version"] == "*", row["count_delta"])
+        for row in drift
+        if row["slice_key"] and row["column_name"] == ":table"
+    ] == [(2, True, 1), (2, False, 1)]
+
+
+def test_a_baseline_may_lack_the_field_of_a_slice():
+    table, baseline = pa.table({"s": [{"a": 1, "b": 2}]}), pa.table({"s": [{"a": 1}]})
+    drift = limno.profile(table, baseline=baseline, slices=["s.a", "s.b"]).drift
+    assert set(drift["slice_key"].to_pylist()) == {None, "s.a"}

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +48,32 @@ def test_the_latest_label_of_a_key_counts():
 
 def test_a_label_in_the_log_counts_until_another_comes():
     assert labels_of({"id": [1, 2, 3], "y": [7.0, 7.0, None]}, {"id": [2.0], "y": [8]}) == {0: "7", 1: "8"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (["12345678901234", "1"], [12345678901234.0]),
+        (["100", "1"], [Decimal("100.00")]),
+        ([0.5, 5.0], [Decimal("0.50")]),
+        ([2**60, 2**60 + 1], [2.0**60]),
+        ([day(1), day(2)], [day(1).replace(tzinfo=None)]),
+    ],
+)
+def test_keys_match_by_value_whatever_their_types(ours, theirs):
+    assert labels_of({"id": ours}, {"id": theirs, "y": [7]}) == {0: "7"}
+
+
+def test_a_key_of_several_columns_may_hold_bytes():
+    log = pa.table({"id": [b"\xff", b"\xff"], "part": [1, 2], "p": [1, 1]})
+    labels = log.slice(1).rename_columns({"p": "y"})
+    found = limno.profile(log, labels=labels, label_key=["id", "part"], problem="regression", prediction="p", label="y")
+    assert found.profile["label_coverage"][0].as_py() == 50
+
+
+def test_dates_say_which_label_is_the_latest_and_nan_is_none():
+    labels = {"id": [1, 1], "y": [0, 1], "on": [day(2).date(), day(1).date()]}
+    assert labels_of({"id": [1, 2], "y": [np.nan, np.nan]}, labels) == {0: "0"}
 
 
 def test_an_empty_table_of_labels():

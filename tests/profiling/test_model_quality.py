@@ -1,3 +1,4 @@
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -176,3 +177,24 @@ def test_scores_that_are_not_probabilities_have_an_auc_but_no_log_loss():
 def test_an_infinite_prediction_is_not_lost():
     row = quality([1.0, 2.0, 3.0], [1.0, float("inf"), 3.0], problem="regression")
     assert row["mean_squared_error"] == row["mean_average_error"] == float("inf")
+
+
+def test_memory_follows_the_classes_that_each_group_has():
+    numbers = np.arange(10_000)
+    table = pa.table({"p": numbers, "y": numbers // 2 * 2, "model": numbers % 500})
+    settings = {"problem": "classification", "prediction": "p", "label": "y", "model_id": "model"}
+    limno.profile(table.slice(0, 10), **settings, exclude=table.column_names)  # imports
+    tracemalloc.start()
+    try:
+        found = limno.profile(table, **settings, exclude=table.column_names).profile
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert found["accuracy_score"][0].as_py() == 0.5
+    assert peak < 8 * 500 * 10_000 * 2  # two matrices of groups × classes
+
+
+def test_labels_still_to_come_have_no_type():
+    table = pa.table({"p": [1.0, 2.0], "y": [None, None]})
+    row = limno.profile(table, baseline=table, problem="regression", prediction="p", label="y").profile.to_pylist()[0]
+    assert (row["label_coverage"], row["mean_squared_error"]) == (0, None)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +44,25 @@ class Dimension(NamedTuple):
             codes *= values.is_valid().to_numpy()
         return cls(labels, codes)
 
+    def named_like(self, number_type: pa.DataType | None) -> "Dimension":
+        """Spell numbers as another type does where it holds them, so that a baseline's 1.0 is the table's 1."""
+        if number_type is None or not len(self.labels):
+            return self
+        own = self.labels.cast(pa.string()).to_pylist()
+        names = spark_text(pa.array([_as_number(name, number_type) for name in own], number_type)).to_pylist()
+        same = [new if new and Decimal(new) == Decimal(old) else old for new, old in zip(names, own, strict=True)]
+        return self._replace(labels=pa.array(same, self.labels.type)) if len(set(same)) == len(own) else self
+
     def texts(self, codes: Ints) -> pa.Array:
         return self.labels.take(pa.array(codes - 1, mask=codes <= 0)).cast(pa.string())
+
+
+def _as_number(name: str, number_type: pa.DataType) -> object:
+    convert = int if pa.types.is_integer(number_type) else float if pa.types.is_floating(number_type) else Decimal
+    try:
+        return pa.scalar(convert(Decimal(name)), number_type).as_py()
+    except (ValueError, OverflowError, TypeError):  # NaN, or too large or too fine for the type
+        return None
 
 
 @dataclass(frozen=True)
@@ -124,7 +143,8 @@ def _joined(*columns: pa.Array) -> pa.Array:
 def groups_of(cells: CellKeys, windows: np.ndarray, recipe: Recipe) -> tuple[Groups, Layout]:
     """Cross each slice, and no slice, with each model, and all models. `windows` are as a span has them."""
     nothing = Dimension(pa.array([], pa.large_binary()), np.zeros(len(cells.rows), np.int64))
-    models, *slices = cells.dimensions if recipe.model else (nothing, *cells.dimensions)
+    dimensions = [own.named_like(number_type) for own, number_type in zip_longest(cells.dimensions, recipe.named_like)]
+    models, *slices = dimensions if recipe.model else (nothing, *dimensions)
     if recipe.model:
         _check_models(models, cells.windows, recipe.model.name)
     slice_values = pa.concat_arrays([dimension.labels for dimension in (nothing, *slices)])

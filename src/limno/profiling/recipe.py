@@ -1,6 +1,7 @@
 """A profile's settings, checked against a real schema and bound to its columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from limno.errors import InvalidInput, suggest
+from limno.lake.prefetch import prefetched
 from limno.lake.source import Source
 from limno.lake.types import spark_name
 from limno.profiling import tables
 from limno.profiling.clock import Clock
-from limno.spec.profile import ProfileSpec
+from limno.spec.profile import TABLE_ROW, ProfileSpec
 from limno.spec.zones import zone_named
 from limno.sql.expressions import Expression, compile_expression
 from limno.sql.names import quote_name
@@ -45,6 +47,7 @@ class Recipe:
     model_name: str  # of the metric tables' column
     profile_schema: pa.Schema
     drift_schema: pa.Schema
+    named_like: Sequence[pa.DataType | None] = ()  # a baseline's: the table's type of each model id and slice value
 
     @property
     def key_columns(self) -> list[str]:
@@ -111,7 +114,7 @@ def bind(spec: ProfileSpec, source: Source) -> Recipe:
     recipe = Recipe(
         spec=spec,
         zone=zone,
-        columns=_included(columns, excluded),
+        columns=_included(source, columns, excluded),
         clock=Clock(time, spec.time_format, zone) if time else None,
         slices={text: _compile_slice(text, source, spec) for text in spec.slices},
         model=model,
@@ -130,7 +133,6 @@ def bind(spec: ProfileSpec, source: Source) -> Recipe:
 def bind_baseline(recipe: Recipe, baseline: Source) -> Recipe:
     """Measure of the baseline what its columns allow."""
     columns = columns_of(baseline.schema)
-    names = {name.casefold() for name in baseline.schema.names}
     if len(recipe.columns) > 1 and not any(_find(columns, column.name) for column in recipe.columns):
         raise InvalidInput(
             f"The baseline {baseline.name} shares no column with the table, so nothing can be compared. "
@@ -142,15 +144,12 @@ def bind_baseline(recipe: Recipe, baseline: Source) -> Recipe:
         return _find(columns, column.name) if column else None
 
     proba = [found for column in recipe.proba if (found := counterpart(column))]
+    excluded = [found.path for name in recipe.spec.exclude if (found := _find(columns, name))]
     bound = replace(
         recipe,
-        columns=_included(columns, [found.path for name in recipe.spec.exclude if (found := _find(columns, name))]),
+        columns=_included(baseline, columns, excluded),
         clock=None,
-        slices={
-            text: _compile_slice(text, baseline, recipe.spec)
-            for text, expression in recipe.slices.items()
-            if all(name.casefold() in names for name in expression.columns)
-        },
+        slices=dict(_slices_of_baseline(recipe, baseline, columns)),
         model=counterpart(recipe.model),
         prediction=counterpart(recipe.prediction),
         label=counterpart(recipe.label),
@@ -158,7 +157,23 @@ def bind_baseline(recipe: Recipe, baseline: Source) -> Recipe:
         custom=recipe.custom.for_schema(baseline.schema) if recipe.custom else None,
     )
     _check_types(bound, baseline)
-    return bound
+    types = [(recipe.model.type, bound.model.type)] if recipe.model and bound.model else []
+    types += [(recipe.slices[text].type, own.type) for text, own in bound.slices.items()]
+    return replace(bound, named_like=[_other_number(*pair) for pair in types])
+
+
+def _other_number(ours: pa.DataType, theirs: pa.DataType) -> pa.DataType | None:
+    return ours if ours != theirs and kind_of(ours) | kind_of(theirs) in Kind.NUMBER else None
+
+
+def _slices_of_baseline(recipe: Recipe, baseline: Source, columns: list[Column]) -> Iterator[tuple[str, Expression]]:
+    """Leave out those that read a column, or a struct's field, that it lacks."""
+    names = {name.casefold() for name in baseline.schema.names}
+    lacks_fields = {column.path[0] for column in recipe.columns[1:] if not _find(columns, column.name)}
+    for text, expression in recipe.slices.items():
+        if all(name.casefold() in names for name in expression.columns):
+            with suppress(InvalidInput) if lacks_fields.intersection(expression.columns) else nullcontext():
+                yield text, _compile_slice(text, baseline, recipe.spec)
 
 
 def _find(columns: Sequence[Column], name: str) -> Column | None:
@@ -169,8 +184,18 @@ def _find(columns: Sequence[Column], name: str) -> Column | None:
     return None
 
 
-def _included(columns: Sequence[Column], excluded: Sequence[tuple[str, ...]]) -> list[Column]:
-    return [WHOLE_TABLE, *(column for column in columns if all(column.path[: len(path)] != path for path in excluded))]
+def _included(source: Source, columns: Sequence[Column], excluded: Sequence[tuple[str, ...]]) -> list[Column]:
+    included = {TABLE_ROW: WHOLE_TABLE}
+    for column in columns:
+        if any(column.path[: len(path)] == path for path in excluded):
+            continue
+        if (first := included.setdefault(column.name.casefold(), column)) is not column:
+            raise InvalidInput(
+                f"{source.name} has the columns {first.name!r} and {column.name!r}, which count as one name, since "
+                "names match without regard to case. Rename one, or leave it out with --exclude (exclude in Python).",
+                "exclude",
+            )
+    return list(included.values())
 
 
 def _compile_slice(text: str, source: Source, spec: ProfileSpec) -> Expression:
@@ -192,7 +217,7 @@ def _check_types(recipe: Recipe, source: Source) -> None:
     roles = [("model_id", "model_id", recipe.model), ("prediction", problem, recipe.prediction)]
     roles += [("label", problem, recipe.label), *(("proba", "proba", column) for column in recipe.proba)]
     for field, role, column in roles:
-        if column is None or column.kind in _ACCEPTED[role][0]:
+        if column is None or column.kind in _ACCEPTED[role][0] or _is_untyped(column, source):
             continue
         is_map = field == "proba" and len(recipe.proba) == 1 and pa.types.is_map(column.type)
         if not (is_map and kind_of(column.type.item_type) in Kind.NUMBER):
@@ -201,3 +226,17 @@ def _check_types(recipe: Recipe, source: Source) -> None:
                 f"It must hold {_ACCEPTED[role][1]}.",
                 field,
             )
+
+
+def _is_untyped(column: Column, source: Source) -> bool:
+    """A file's or data frame's column with no values, such as labels still to come, is text for want of a type."""
+    top = column.path[:1]
+    return (
+        column.kind is Kind.TEXT
+        and not source.location
+        and any(part.rows for part in source.fragments)
+        and all(
+            column.values_in(part.read(top).column(0)).null_count == part.rows
+            for part in prefetched(source.fragments, top)
+        )
+    )

@@ -1,6 +1,7 @@
 """Classes by name, so that a label and a prediction match whatever their types, and scores by class."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from limno.stats.arrays import offsets_of, ratio
 from limno.stats.columns import Kind, kind_of
-from limno.stats.kernels import Flags, Floats, Ints
+from limno.stats.kernels import Floats, Ints
 
 ALIASES = {"1": "true", "true": "1", "0": "false", "false": "0"}
 
@@ -21,17 +22,19 @@ def class_names(values: pa.ChunkedArray, beside: pa.DataType | None) -> pa.Dicti
     if kind is Kind.BOOLEAN and beside is not None and kind_of(beside) in Kind.NUMBER:
         values = values.cast(pa.int8())
     encoded = values.dictionary_encode().combine_chunks()
-    names = encoded.dictionary.cast(pa.string())
-    if kind in Kind.FLOAT | Kind.DECIMAL:
-        exact = encoded.dictionary.to_pylist()
-        spellings = zip(exact, names.to_pylist(), strict=True)
-        names = pa.array([str(int(value)) if value % 1 == 0 else _trim(text) for value, text in spellings], pa.string())
+    names = number_names(encoded.dictionary) if kind in Kind.NUMBER else encoded.dictionary.cast(pa.string())
     return pa.DictionaryArray.from_arrays(encoded.indices, names, safe=False)
 
 
-def _trim(number: str) -> str:
-    """The decimal 0.50 is the float 0.5."""
-    return number.rstrip("0") if "." in number and "e" not in number.lower() else number
+def number_names(numbers: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Spell equal numbers alike whatever their types: 1.0 as `1`, and the decimal 0.50 as `0.5`."""
+    names = numbers.cast(pa.string())
+    if pa.types.is_floating(numbers.type):
+        is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 2.0**63))
+        return pc.if_else(is_whole, pc.if_else(is_whole, numbers, None).cast(pa.int64()).cast(pa.string()), names)
+    if pa.types.is_decimal(numbers.type):  # Arrow spells a zero with many places as 0E-8
+        return pc.replace_substring_regex(names, r"^(0)E-\d+$|(\.\d*[1-9])0+$|\.0+$", r"\1\2")
+    return names
 
 
 def places_of(names: pa.DictionaryArray, classes: Sequence[str]) -> Ints:
@@ -42,21 +45,26 @@ def places_of(names: pa.DictionaryArray, classes: Sequence[str]) -> Ints:
     return np.asarray(by_name[names.indices.fill_null(-1).to_numpy()])
 
 
-def by_class(classes: pa.Array, values: Floats, is_listed: Flags) -> pa.Array:
-    """Return a map for each group, from a matrix of groups × classes."""
-    offsets, listed = offsets_of(is_listed.sum(axis=1)).astype(np.int32), values[is_listed]
-    return pa.MapArray.from_arrays(
-        offsets, classes.take(np.nonzero(is_listed)[1]), pa.array(listed, mask=np.isnan(listed))
-    )
+class Listed(NamedTuple):
+    """The classes that each group has a score for, in order of group and class. Most groups have few of many."""
 
+    groups: Ints
+    names: pa.Array
+    group_count: int
 
-def averaged_scores(classes: pa.Array, scores: Floats, occurs: Flags, support: Floats) -> pa.Array:
-    """Return the score of each class that occurs in a group, their mean, and their mean weighted by support."""
-    # Added up in class order, so that classes of other groups do not change the last digit.
-    groups = np.nonzero(occurs)[0]
-    macro, weighted = (np.bincount(groups, terms[occurs], len(scores)) for terms in (scores, scores * support))
-    fields = [by_class(classes, scores, occurs), ratio(macro, occurs.sum(axis=1)), ratio(weighted, support.sum(axis=1))]
-    return pa.StructArray.from_arrays(fields, ["one_vs_all", "macro", "weighted"], mask=pa.array(~occurs.any(axis=1)))
+    def sums(self, terms: Floats | None = None) -> np.ndarray:
+        return np.bincount(self.groups, terms, self.group_count)
+
+    def maps(self, values: Floats) -> pa.Array:
+        offsets = offsets_of(self.sums()).astype(np.int32)
+        return pa.MapArray.from_arrays(offsets, self.names, pa.array(values, mask=np.isnan(values)))
+
+    def averaged(self, scores: Floats, support: Floats) -> pa.Array:
+        """Return each class's score, their mean, and their mean weighted by support."""
+        means = ratio(self.sums(scores), self.sums()), ratio(self.sums(scores * support), self.sums(support))
+        return pa.StructArray.from_arrays(
+            [self.maps(scores), *means], ["one_vs_all", "macro", "weighted"], mask=pa.array(self.sums() == 0)
+        )
 
 
 def pair_averages(weighted: Floats, macro: Floats) -> pa.Array:

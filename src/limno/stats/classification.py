@@ -11,7 +11,7 @@ from limno.errors import LimitExceeded
 from limno.stats import text
 from limno.stats.arrays import lists, ratio, read_only, renumber
 from limno.stats.buffers import scratch
-from limno.stats.classes import averaged_scores, by_class, class_names
+from limno.stats.classes import Listed, class_names
 from limno.stats.distributions import Distributions
 from limno.stats.kernels import Cells, Flags, Floats, Ints
 from limno.stats.kernels.grouping import translate
@@ -62,7 +62,7 @@ class Outcomes(NamedTuple):
 class Classification:
     """The entries of every group's confusion matrix. The class number `len(classes)` stands for a missing value.
 
-    Counts by class are matrices of groups × classes.
+    Counts by class have one *slot* for each class that a group, or its counterpart, has.
     """
 
     classes: pa.Array
@@ -91,11 +91,39 @@ class Classification:
     def _is_judged(self) -> Flags:
         return np.maximum(self.predictions, self.labels) < len(self.classes)
 
+    def _keys(self, groups: np.ndarray, classes: Ints) -> Ints:
+        return groups.astype(np.int64) * (len(self.classes) + 1) + classes
+
+    @lazy
+    def _slots(self) -> Ints:
+        partners, is_protected = self.counterparts.copy(), self.counterparts >= 0
+        partners[self.counterparts[is_protected]] = np.flatnonzero(is_protected)
+        partners = np.where(partners < 0, np.arange(len(partners)), partners)
+        keys = [
+            self._keys(groups, classes)
+            for groups in (self.groups, partners[self.groups])
+            for classes in (self.predictions, self.labels)
+        ]
+        return renumber(np.concatenate(keys), len(self.rows) * (len(self.classes) + 1))[0]
+
+    @lazy
+    def _slot_groups(self) -> Ints:
+        return self._slots // (len(self.classes) + 1)
+
+    def _listed(self, is_listed: Flags) -> Listed:
+        groups, classes = np.divmod(self._slots[is_listed], len(self.classes) + 1)
+        return Listed(groups, self.classes.take(classes), len(self.rows))
+
     def _count(self, classes: Ints, is_counted: Flags) -> Floats:
-        width = len(self.classes)
-        places = self.groups[is_counted].astype(np.int64) * width + classes[is_counted]
-        totals = np.bincount(places, self.counts[is_counted], len(self.rows) * width)
-        return totals.astype(np.float64).reshape(len(self.rows), width)
+        places = np.searchsorted(self._slots, self._keys(self.groups[is_counted], classes[is_counted]))
+        return np.bincount(places, self.counts[is_counted], len(self._slots)).astype(np.float64)
+
+    def _totals(self, counts: Floats) -> Floats:
+        return np.bincount(self._slot_groups, counts, len(self.rows)).astype(np.float64)
+
+    def in_group(self, counts: Floats) -> Floats:
+        """Return for each slot the total of its group."""
+        return self._totals(counts)[self._slot_groups]
 
     @lazy
     def hits(self) -> Floats:
@@ -114,18 +142,13 @@ class Classification:
         """With or without a label."""
         return self._count(self.predictions, self.predictions < len(self.classes))
 
-    @lazy
-    def judged(self) -> Floats:
-        """Rows with both a label and a prediction, as a matrix of one column."""
-        return np.asarray(self.support.sum(axis=1, keepdims=True))
-
     @property
     def accuracy(self) -> Floats:
-        return ratio(self.hits.sum(axis=1), self.judged[:, 0])
+        return ratio(self._totals(self.hits), self._totals(self.support))
 
     @property
     def label_coverage(self) -> Floats:
-        return ratio(100 * self._count(self.labels, self.labels < len(self.classes)).sum(axis=1), self.rows)
+        return ratio(100 * self._totals(self._count(self.labels, self.labels < len(self.classes))), self.rows)
 
     def confusion_matrix(self) -> pa.Array:
         is_judged = self._is_judged
@@ -135,22 +158,20 @@ class Classification:
         return lists(sizes, entries, sizes == 0)
 
     def scores(self, numerators: Floats, denominators: Floats) -> pa.Array:
-        scores = ratio(numerators, denominators, otherwise=0)
-        return averaged_scores(self.classes, scores, self.predicted + self.support > 0, self.support)
+        occurs = self.predicted + self.support > 0
+        return self._listed(occurs).averaged(ratio(numerators, denominators, otherwise=0)[occurs], self.support[occurs])
 
     def gaps(self, numerators: Floats, denominators: Floats) -> pa.Array | None:
         """Return each protected group's ratio minus its counterpart's, for the classes that either has."""
-        is_protected = self.counterparts >= 0
-        if not is_protected.any():
+        if (self.counterparts < 0).all():
             return None
-        is_known = denominators.sum(axis=1) > 0
-        occurs = self.all_predicted + self.support > 0
-        occurs = (occurs | occurs[self.counterparts]) & (is_protected & (is_known | is_known[self.counterparts]))[
-            :, None
-        ]
-        shares = ratio(numerators, denominators)
-        gaps = by_class(self.classes, shares - shares[self.counterparts], occurs)
-        return pa.StructArray.from_arrays([gaps], ["one_vs_all"], mask=pa.array(~occurs.any(axis=1)))
+        others = self.counterparts[self._slot_groups]
+        opposite = np.searchsorted(self._slots, self._keys(others, self._slots % (len(self.classes) + 1)))
+        occurs, is_known = self.all_predicted + self.support > 0, self.in_group(denominators) > 0
+        is_listed = (others >= 0) & (occurs | occurs[opposite]) & (is_known | is_known[opposite])
+        shares, listed = ratio(numerators, denominators), self._listed(is_listed)
+        gaps = listed.maps((shares - shares[opposite])[is_listed])
+        return pa.StructArray.from_arrays([gaps], ["one_vs_all"], mask=pa.array(listed.sums() == 0))
 
 
 def _codes(names: pa.DictionaryArray, class_numbers: Ints) -> Ints:

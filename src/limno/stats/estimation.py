@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from limno.spec.profile import ALL_MODELS
 from limno.stats.arrays import ratio
-from limno.stats.classes import averaged_scores, class_names, pair_averages, places_of
+from limno.stats.classes import Listed, class_names, pair_averages, places_of
 from limno.stats.distributions import Layout
 from limno.stats.kernels import Cells, Floats, Ints
 from limno.stats.kernels.ranking import weigh_wins
@@ -41,11 +41,11 @@ class Calibration:
         """`models` has each cell's model id."""
         if len(np.unique(labelled.labels)) < 2:
             return None
-        chosen = {ALL_MODELS: np.ones(len(labelled.labels), np.bool_)} | _rows_by_model(models, labelled.cells)
+        chosen = {ALL_MODELS: np.arange(len(labelled.labels))} | _rows_by_model(models, labelled.cells)
         curves = {
             model: [_fit(scores[rows], labelled.labels[rows] == label) for label, scores in enumerate(labelled.scores)]
             for model, rows in chosen.items()
-            if model == ALL_MODELS or (rows.sum() >= _FEWEST_ROWS and np.ptp(labelled.labels[rows]))
+            if model == ALL_MODELS or (len(rows) >= _FEWEST_ROWS and np.ptp(labelled.labels[rows]))
         }
         return cls(labelled.classes, curves)
 
@@ -58,10 +58,11 @@ class Calibration:
         return np.rint(ratio(chances, chances.sum(axis=0), otherwise=1 / len(scores)) * _GRAIN) / _GRAIN
 
 
-def _rows_by_model(models: Sequence[str | None], cells: Cells) -> dict[str | None, np.ndarray]:
+def _rows_by_model(models: Sequence[str | None], cells: Cells) -> dict[str | None, Ints]:
     numbers = {model: number for number, model in enumerate(dict.fromkeys(models))}
-    of_row = np.array([numbers[model] for model in models]).take(cells)
-    return {model: of_row == number for model, number in numbers.items()}
+    of_row = np.array([numbers[model] for model in models], np.min_scalar_type(len(numbers))).take(cells)
+    ends = np.cumsum(np.bincount(of_row, minlength=len(numbers)))
+    return dict(zip(numbers, np.split(np.argsort(of_row, kind="stable"), ends), strict=False))
 
 
 def _fit(probabilities: Floats, has_label: np.ndarray) -> Curve:
@@ -130,9 +131,9 @@ class Estimation:
 
     def _averaged(self, scores: Floats) -> pa.Array:
         """Errors are averaged as scores are, which overstates them unless the classes err together."""
-        return averaged_scores(
-            pa.array(self.classes, pa.string()), scores, self.predicted + self.support > 0, self.support
-        )
+        groups, classes = places = np.nonzero(self.predicted + self.support)
+        listed = Listed(groups, pa.array(self.classes, pa.string()).take(classes), len(scores))
+        return listed.averaged(scores[places], self.support[places])
 
     def roc_auc(self, *, error: bool) -> pa.Array:
         if not error:

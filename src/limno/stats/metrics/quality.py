@@ -45,12 +45,12 @@ CLASSIFICATION_METRICS: "tuple[Metric[Classification], ...]" = (
     Metric("predictive_parity", _GAPS, Kind.TABLE, "Fairness: the gap in precision.",
            lambda model: model.gaps(model.hits, model.predicted)),
     Metric("predictive_equality", _GAPS, Kind.TABLE, "Fairness: the gap in false-positive rate.",
-           lambda model: model.gaps(model.predicted - model.hits, model.judged - model.support)),
+           lambda model: model.gaps(model.predicted - model.hits, model.in_group(model.support) - model.support)),
     Metric("equal_opportunity", _GAPS, Kind.TABLE, "Fairness: the gap in recall.",
            lambda model: model.gaps(model.hits, model.support)),
     Metric("statistical_parity", _GAPS, Kind.TABLE,
            "Fairness: the gap in the share of predictions of each class. Needs no labels.",
-           lambda model: model.gaps(model.all_predicted, model.all_predicted.sum(axis=1, keepdims=True))),
+           lambda model: model.gaps(model.all_predicted, model.in_group(model.all_predicted))),
     _LABEL_COVERAGE,
 )
 
