@@ -35,9 +35,8 @@ def rows_by_commit(history: History, times: Floats, committed: Floats, end: floa
     tally = history.tally
     if len(tally.labels) > 1:
         rows = np.vstack([rows, days.sum(committed, tally.new, tally.segment, len(tally.labels))[1:]])
-        rows[1:, : max(0, days.place(committed[:1]).min(initial=days.length) + 1)] = (
-            np.nan
-        )  # as they were first counted
+        first_counted = days.place(committed[:1]).min(initial=days.length)
+        rows[1:, : max(0, first_counted + 1)] = np.nan  # that day holds all the rows from before it
     if days.place(times[:1])[0] >= 0:
         rows[:, 0] = np.nan
     had_commits = bool(np.searchsorted(times, end) > np.searchsorted(times, end - DAY))

@@ -1,6 +1,7 @@
 """+, -, *, /, % and div, with Spark's result types. Division by zero is null."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 import pyarrow as pa
 from pyarrow.types import is_decimal, is_integer
@@ -12,6 +13,7 @@ from limno.sql.clock import Clock
 from limno.sql.types import (
     BIGINT,
     DATE,
+    DAY,
     DAYS,
     DOUBLE,
     DURATION,
@@ -25,8 +27,6 @@ from limno.sql.types import (
 )
 from limno.sql.values import Value, fill, literal, null, typed
 
-DAY = 86_400_000_000  # microseconds
-
 
 def calculate(operator: str, left: Value, right: Value, clock: Clock) -> Value:
     if {left.type, right.type} & {*TIMES, *INTERVALS}:
@@ -36,11 +36,8 @@ def calculate(operator: str, left: Value, right: Value, clock: Clock) -> Value:
     dtype = types.common_type([left.type, right.type])
     if operator == "div":
         if is_decimal(dtype):
-            return cast(
-                calculate("/", calculate("-", left, calculate("%", left, right, clock), clock), right, clock),
-                BIGINT,
-                clock,
-            )
+            multiple = calculate("-", left, calculate("%", left, right, clock), clock)
+            return cast(calculate("/", multiple, right, clock), BIGINT, clock)
         if dtype != NULL and not is_integer(dtype):
             raise _mismatch(operator, left, right)
         dtype, operator = BIGINT, "//"
@@ -58,9 +55,8 @@ def negate(value: Value, clock: Clock) -> Value:
     if not is_number(value.type) and value.type not in INTERVALS:
         raise InvalidInput(f"A minus sign needs a number, not a value of type {types.type_name(value.type)}.")
     if value.constant:
-        return literal(
-            value.constant.copy_negate() if hasattr(value.constant, "copy_negate") else -value.constant, value.type
-        )
+        constant = value.constant  # a decimal's own minus would round it to 28 digits
+        return literal(constant.copy_negate() if isinstance(constant, Decimal) else -constant, value.type)
     return Value(f"(- {value})", value.type)
 
 

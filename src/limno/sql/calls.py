@@ -162,10 +162,8 @@ def _over_rows(
     elif function.role == "window":
         raise InvalidInput(f"{name} is a window function, so it needs OVER (ORDER BY ...).")
     else:
-        steps, inner = (
-            translate.grouping.aggregates if translate.grouping else None,
-            translate.for_rows("another aggregate"),
-        )
+        steps = translate.grouping.aggregates if translate.grouping else None
+        inner = translate.for_rows("another aggregate")
     if steps is None:
         raise InvalidInput(
             f"{'Window functions' if window else 'Aggregates'} such as {name} are not allowed in {translate.place}."
@@ -184,17 +182,9 @@ def _over_rows(
         tests = " AND ".join([*conditions, *filter(None, [where])])
         return steps.add(sql + (f" FILTER (WHERE {tests})" if tests else "") + over, dtype)
 
+    flags = {"is_distinct": exp.Distinct in clauses, "ignores_nulls": exp.IgnoreNulls in clauses}
     arguments = TreeArguments(inner, nodes)
-    return Call(
-        name,
-        arguments,
-        translate.session,
-        collect,
-        exp.Distinct in clauses,
-        exp.IgnoreNulls in clauses,
-        order,
-        bool(window),
-    )
+    return Call(name, arguments, translate.session, collect, order=order, has_window=bool(window), **flags)
 
 
 def sort_keys(translate: Translator, order: exp.Expr) -> list[tuple[Value, str]]:
@@ -214,9 +204,8 @@ def _over(translate: Translator, window: exp.Expr, needs_order: bool) -> str:
                 raise InvalidInput(
                     f"There is no window {base.name!r}. {suggest(base.name, translate.named_windows, 'Windows')}"
                 )
-            parts = {
-                name: part for name, part in translate.named_windows[base.name.lower()].args.items() if part
-            } | parts
+            inherited = translate.named_windows[base.name.lower()].args
+            parts = {name: part for name, part in inherited.items() if part} | parts
     if needs_order and "order" not in parts:
         raise InvalidInput(f"{shown(window)} needs an ORDER BY inside OVER.")
     keys = sort_keys(translate, parts["order"]) if "order" in parts else []

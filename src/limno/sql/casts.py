@@ -33,7 +33,7 @@ _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity|nan)"
 _DATE = r"^\s*\+?(\d{4,7})(?:-(\d\d?)(?:-(\d\d?)(?:[ T].*)?)?)?\s*$"
 _TIME = r"^\s*\+?(\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?\s*(\S*))?)?)?)?)?\s*$"
 _PLAIN_TIME = r"\d{4}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?)?"  # DuckDB reads these alike, faster
-_INTERVAL_UNITS = {types.DAYS: 86_400_000_000, types.DURATION: 1_000_000, types.MONTHS: 1}
+_INTERVAL_UNITS = {types.DAYS: types.DAY, types.DURATION: 1_000_000, types.MONTHS: 1}
 
 
 def cast(value: Value, to: pa.DataType, clock: Clock, *, safe: bool = False) -> Value:
@@ -78,7 +78,8 @@ def or_fail(text: Value, read: Callable[[Value], Value], to: pa.DataType, fix: s
     problem = f"' is not a valid {types.type_name(to)}. Use {fix} to get null for such values."
 
     def checked(bound: Value) -> str:
-        return f"coalesce({read(bound)}, CASE WHEN {bound} IS NOT NULL THEN {fail(chr(39), bound, problem)} END)"
+        refusal = fail("'", bound, problem)
+        return f"coalesce({read(bound)}, CASE WHEN {bound} IS NOT NULL THEN {refusal} END)"
 
     return typed(let([text], checked), to)
 

@@ -39,11 +39,8 @@ def comparable(values: Sequence[Value], clock: Clock) -> list[Value]:
 
 
 def compare(operator: str, left: Value, right: Value, clock: Clock) -> Value:
-    if (
-        operator == NULL_SAFE
-        and {left.type, right.type} > {STRING}
-        and is_number(types.common_type([left.type, right.type]))
-    ):
+    is_null_safe_with_text = operator == NULL_SAFE and {left.type, right.type} > {STRING}
+    if is_null_safe_with_text and is_number(types.common_type([left.type, right.type])):
         equal = compare("=", left, right, clock)  # text that is no number is still not null
         return Value(f"coalesce({equal}, {left} IS NULL AND {right} IS NULL)", BOOLEAN)
     left, right = comparable([left, right], clock)

@@ -35,10 +35,8 @@ def like(translate: Translator, node: exp.Expr, escape: list[exp.Expr]) -> Value
     pattern, combine = node.expression, all_of
     patterns = [pattern]
     if isinstance(pattern, exp.Any | exp.All):
-        patterns, combine = (
-            pattern.this.expressions or [pattern.this],
-            any_of if isinstance(pattern, exp.Any) else all_of,
-        )
+        patterns = pattern.this.expressions or [pattern.this]
+        combine = any_of if isinstance(pattern, exp.Any) else all_of
     tests = [call_function(translate, node.key, [node.this, one, *escape]) for one in patterns]
     return combine([Value(f"(NOT {test})", BOOLEAN) if node.args.get("negate") else test for test in tests])
 
@@ -50,17 +48,14 @@ def with_subquery(translate: Translator, node: exp.Expr) -> Value:
     sql, columns = translate.subquery(query, translate)
     if isinstance(node, exp.Exists):
         return Value(f"EXISTS ({sql})", BOOLEAN)
-    sought = (
-        [translate(part) for part in (node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this])]
-        if isinstance(node, exp.In)
-        else []
-    )
+    sought: list[Value] = []
+    if isinstance(node, exp.In):
+        parts = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+        sought = [translate(part) for part in parts]
     if len(columns) != max(len(sought), 1):
         raise InvalidInput(f"The subquery {shown(query)} has {len(columns)} columns, and needs {max(len(sought), 1)}.")
     if not sought:
         return Value(f"(SELECT {columns[0].value} FROM ({sql}))", columns[0].value.type)
-    left, right = zip(
-        *(comparable([value, column.value], translate.clock) for value, column in zip(sought, columns, strict=True)),
-        strict=True,
-    )
+    pairs = [comparable([value, column.value], translate.clock) for value, column in zip(sought, columns, strict=True)]
+    left, right = zip(*pairs, strict=True)
     return Value(f"(({commas(left)}) IN (SELECT {commas(right)} FROM ({sql})))", BOOLEAN)

@@ -31,11 +31,9 @@ def from_clause(planner: Planner, select: exp.Expr) -> Relation:
 def extended(planner: Planner, relation: Relation, node: exp.Expr) -> Relation:
     """Apply joins and lateral views, which sqlglot lists apart, in the order in which they were written."""
     steps = [*node.args.get("joins", ()), *node.args.get("laterals", ())]
-    for step in (
-        sorted(steps, key=lambda step: max(part.meta.get("start", 0) for part in step.walk()))
-        if node.args.get("laterals")
-        else steps
-    ):
+    if node.args.get("laterals"):
+        steps.sort(key=lambda step: max(part.meta.get("start", 0) for part in step.walk()))
+    for step in steps:
         relation = _join(planner, relation, step) if isinstance(step, exp.Join) else _generate(planner, relation, step)
     return relation
 

@@ -40,11 +40,9 @@ def interval(node: exp.Expr, text: str) -> Value:
 def _amounts(unit: exp.Expr | None, text: str) -> list[tuple[str, str]]:
     if isinstance(unit, exp.IntervalSpan):
         ends = [end.name.lower().removesuffix("s") for end in (unit.this, unit.expression)]
-        units = (
-            _SPAN_UNITS[_SPAN_UNITS.index(ends[0]) : _SPAN_UNITS.index(ends[1]) + 1]
-            if {*ends} <= {*_SPAN_UNITS}
-            else []
-        )
+        if not {*ends} <= {*_SPAN_UNITS}:
+            return []
+        units = _SPAN_UNITS[_SPAN_UNITS.index(ends[0]) : _SPAN_UNITS.index(ends[1]) + 1]
         amounts = re.split(r"[- :]", text.lstrip("+-"))
         if len(amounts) != len(units):
             return []

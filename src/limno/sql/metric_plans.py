@@ -58,11 +58,6 @@ class CustomMetrics:
     _missing: frozenset[str] = frozenset()  # source columns that the table at hand lacks
 
     @property
-    def drift_inputs(self) -> list[str]:
-        """The profile columns that `drift` reads."""
-        return sorted({"column_name", *(part.name for formula in self._drift for _, part in formula.inputs.values())})
-
-    @property
     def derived_names(self) -> list[str]:
         return [formula.name for formula in self._derived]
 

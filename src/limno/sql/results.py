@@ -16,16 +16,12 @@ _FILE_BYTES = 64 * 2**20  # in memory
 
 def store(name: str, schema: pa.Schema, pieces: Iterable[pa.Table], folder: Path) -> Source:
     stored, location = spark_schema(schema, name), locate(folder)
-    files = [
-        write_file(
-            location,
-            pa.Table.from_arrays(
-                [conform_column(column, part.type) for column, part in zip(table.columns, stored, strict=True)],
-                schema=stored,
-            ),
-        )
-        for table in _gathered(pieces)
-    ]
+
+    def conformed(table: pa.Table) -> pa.Table:
+        columns = [conform_column(column, part.type) for column, part in zip(table.columns, stored, strict=True)]
+        return pa.Table.from_arrays(columns, schema=stored)
+
+    files = [write_file(location, conformed(table)) for table in _gathered(pieces)]
     fragments = [fragment for file in files for fragment in open_source(folder / file.path).fragments]
     return Source(name, stored, fragments)
 

@@ -64,10 +64,8 @@ class _Select:
         ends: list[str] = []
         outputs = [f"{sql} AS {name}" for name, sql in self.outputs.items() if name in needed or self.is_distinct]
         needed = set()
-        step(
-            [f"{'DISTINCT ' * self.is_distinct}{', '.join(outputs) or f'NULL AS {next(iter(self.outputs))}'}"],
-            tail=self.tail,
-        )
+        listed = ", ".join(outputs) or f"NULL AS {next(iter(self.outputs))}"
+        step([f"DISTINCT {listed}" if self.is_distinct else listed], tail=self.tail)
         step(["*", *self.generators], "qualify")
         step(["*", *self.windows.select_list(needed)], "having")
         if self.grouping:
@@ -133,14 +131,8 @@ def _select_list(items: Sequence[exp.Expr], translate: Translator, generators: l
             rows = call(translate, inner, as_generator=True)
             sql, made = unnest(rows, translate.session, keep_empty=inner.name.lower().endswith("_outer"))
             generators.append(sql)
-            selected += renamed(
-                made,
-                [item.args["alias"]]
-                if isinstance(item, exp.Alias)
-                else item.aliases
-                if isinstance(item, exp.Aliases)
-                else None,
-            )
+            names = item.aliases if isinstance(item, exp.Aliases) else None
+            selected += renamed(made, [item.args["alias"]] if isinstance(item, exp.Alias) else names)
         elif isinstance(item, exp.Alias):
             selected.append(Column(item.alias, translate(inner)))
             translate = replace(translate, aliases=Scope([*translate.aliases.columns, selected[-1]]))
@@ -234,9 +226,8 @@ def _limit(node: exp.Expr, translate: Translator) -> str:
             if isinstance(clause.expression, exp.Var):  # ALL
                 continue
             value = translate(clause.expression)
-            (count,) = (
-                constants_of([value]) if value.is_fixed and (is_integer(value.type) or value.constant) else (None,)
-            )
+            is_usable = value.is_fixed and (is_integer(value.type) or value.constant)
+            count = constants_of([value])[0] if is_usable else None
             if not str(count).isdecimal():
                 raise InvalidInput(f"{word.upper()} needs a whole number, 0 or more.")
             sql += f" {word.upper()} {int(str(count))}"

@@ -194,13 +194,8 @@ class Translator:
                 return compare(NULL_SAFE, self.condition(node.this), self(node.expression), self.clock)
             case exp.Between():
                 allow_only(node, "this", "low", "high")
-                value = self(node.this)
-                return all_of(
-                    [
-                        compare(sign, value, self(node.args[end]), self.clock)
-                        for sign, end in ((">=", "low"), ("<=", "high"))
-                    ]
-                )
+                value, low, high = (self(node.args[part]) for part in ("this", "low", "high"))
+                return all_of([compare(">=", value, low, self.clock), compare("<=", value, high, self.clock)])
             case exp.In() if node.expressions:
                 return is_in(self(node.this), [self(choice) for choice in node.expressions], self.clock)
             case exp.Like() | exp.ILike():
@@ -223,9 +218,8 @@ class Translator:
 
     def _arithmetic(self, node: exp.Expr) -> Value:
         pending = [node]  # a long sum leans left, and would run out of stack
-        while type(pending[-1].this) in _ARITHMETIC and not (
-            self.grouping and self.grouping.kinds & _ARITHMETIC.keys()
-        ):
+        may_hold_a_key = self.grouping and self.grouping.kinds & _ARITHMETIC.keys()
+        while type(pending[-1].this) in _ARITHMETIC and not may_hold_a_key:
             pending.append(pending[-1].this)
         value = self(pending[-1].this)
         for step in reversed(pending):

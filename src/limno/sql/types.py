@@ -16,14 +16,8 @@ from limno.lake.types import TIMESTAMP_NTZ as TIMESTAMP_NTZ
 from limno.lake.types import spark_name
 
 NULL, BOOLEAN, STRING, BINARY, DATE = pa.null(), pa.bool_(), pa.string(), pa.binary(), pa.date32()
-TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE = (
-    pa.int8(),
-    pa.int16(),
-    pa.int32(),
-    pa.int64(),
-    pa.float32(),
-    pa.float64(),
-)
+TINYINT, SMALLINT, INT, BIGINT = pa.int8(), pa.int16(), pa.int32(), pa.int64()
+FLOAT, DOUBLE = pa.float32(), pa.float64()
 DURATION = pa.duration("us")
 DAYS = pa.duration("s")  # marks a duration of whole days, which leaves a date a date; it too is held in microseconds
 MONTHS = pa.month_day_nano_interval()
@@ -31,6 +25,7 @@ VARIANT = pa.json_()
 TIMES = (DATE, TIMESTAMP_NTZ, TIMESTAMP)  # narrowest first
 INTERVALS = (DAYS, DURATION, MONTHS)
 MAX_DIGITS = 38
+DAY = 86_400_000_000  # microseconds
 
 _DUCKDB_NAMES = {
     NULL: "INTEGER", BOOLEAN: "BOOLEAN", STRING: "VARCHAR", BINARY: "BLOB", DATE: "DATE", TINYINT: "TINYINT",

@@ -76,9 +76,9 @@ def _avg(call: Call) -> Value:
         result = pa.decimal128(*(min(digits + 4, types.MAX_DIGITS) for digits in (dtype.precision, dtype.scale)))
         return divide_decimals(_sum(call), call.aggregate("count", pa.decimal128(20, 0), value), result)
     mean = call.aggregate("avg", DOUBLE, value)
-    return (
-        typed(f"round({mean})", types.DURATION if dtype == types.DAYS else dtype) if dtype in types.INTERVALS else mean
-    )
+    if dtype in types.INTERVALS:
+        return typed(f"round({mean})", types.DURATION if dtype == types.DAYS else dtype)
+    return mean
 
 
 @aggregate("min max", 1)
@@ -129,9 +129,8 @@ def _spread(call: Call) -> Value:
     spread = call.aggregate(_SPREADS.get(call.name, call.name), DOUBLE, value)
     if not call.name.endswith("pop") or is_integer(call.get(0).type):
         return spread
-    return typed(
-        f"{spread} + 0 * {call.aggregate('max', DOUBLE, Value(f'abs({value})', DOUBLE))}", DOUBLE
-    )  # of one NaN is NaN, not 0
+    largest = call.aggregate("max", DOUBLE, Value(f"abs({value})", DOUBLE))
+    return typed(f"{spread} + 0 * {largest}", DOUBLE)  # the spread of one NaN is NaN, not 0
 
 
 @aggregate("skewness kurtosis", 1, clauses=())

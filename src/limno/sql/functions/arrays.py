@@ -61,11 +61,9 @@ def _array(call: Call) -> Value:
 
 @function("size cardinality", 1)
 def _size(call: Call) -> Value:
-    return (
-        fill("cardinality({0})", INT, call.get(0))
-        if is_map(call.get(0).type)
-        else fill("len({0})", INT, call.get(0, "array"))
-    )
+    if is_map(call.get(0).type):
+        return fill("cardinality({0})", INT, call.get(0))
+    return fill("len({0})", INT, call.get(0, "array"))
 
 
 @function("element_at try_element_at", 2)
@@ -177,14 +175,9 @@ def _sequence(call: Call) -> Value:
     if start.type not in types.TIMES:
         start, stop, *given = unify(call.all("integer"), call.clock)
         step = given[0] if given else fill("if({0} <= {1}, 1, -1)", INT, start, stop)
-        return fill(
-            within_size("({1} / 1 - {0}) / nullif({2}, 0)", "generate_series({0}, {1}, {2})"),
-            pa.list_(start.type),
-            start,
-            stop,
-            step,
-        )
-    step = call.get(2) if len(call) == 3 else fill("if({0} <= {1}, 1, -1) * 86400000000", types.DAYS, start, stop)
+        template = within_size("({1} / 1 - {0}) / nullif({2}, 0)", "generate_series({0}, {1}, {2})")
+        return fill(template, pa.list_(start.type), start, stop, step)
+    step = call.get(2) if len(call) == 3 else fill(f"if({{0}} <= {{1}}, 1, -1) * {types.DAY}", types.DAYS, start, stop)
     if step.type not in types.INTERVALS:
         raise call.error("the step between times must be an interval")
     span = "date_diff('month', {0}, {1})" if step.type == types.MONTHS else "(epoch_us({1}) - epoch_us({0}))"

@@ -18,6 +18,7 @@ from limno.sql.types import STRING, VARIANT
 from limno.sql.values import Value, each, entries, fail, field, fill, from_entries, let, literal, pack, typed
 
 _STEP = re.compile(r"\.([^.\[]+)|\['([^']+)'\]|\[(\d+|\*)\]")
+_NUMBER_KINDS = "'BIGINT', 'UBIGINT', 'DOUBLE'"
 _VALID = "CASE WHEN json_valid({0}) THEN {0} END"
 
 define(
@@ -98,6 +99,10 @@ def _from_json(call: Call) -> Value:
 
 
 def _read(json: Value, dtype: pa.DataType, clock: Clock) -> Value:
+    def read_pair(pair: Value) -> Value:
+        key = cast(field(pair, 0), dtype.key_type, clock, safe=True)
+        return pack(["key", "value"], [key, _read(field(pair, 1), dtype.item_type, clock)])
+
     def read(bound: Value) -> str:
         if is_struct(dtype):
             fields = [
@@ -106,21 +111,7 @@ def _read(json: Value, dtype: pa.DataType, clock: Clock) -> Value:
             kinds, result = "'OBJECT'", pack(dtype.names, fields)
         elif is_map(dtype):
             pairs = entries(Value(f"CAST(CAST({bound} AS JSON) AS MAP(VARCHAR, JSON))", pa.map_(STRING, STRING)))
-            kinds, result = (
-                "'OBJECT'",
-                from_entries(
-                    each(
-                        pairs,
-                        lambda pair: pack(
-                            ["key", "value"],
-                            [
-                                cast(field(pair, 0), dtype.key_type, clock, safe=True),
-                                _read(field(pair, 1), dtype.item_type, clock),
-                            ],
-                        ),
-                    )
-                ),
-            )
+            kinds, result = "'OBJECT'", from_entries(each(pairs, read_pair))
         elif is_list(dtype):
             items = typed(f"json_extract({bound}, '$[*]')", pa.list_(STRING))
             kinds, result = "'ARRAY'", each(items, lambda item: _read(item, dtype.value_type, clock))
@@ -128,13 +119,7 @@ def _read(json: Value, dtype: pa.DataType, clock: Clock) -> Value:
             result = cast(Value(bound.sql, VARIANT), dtype, clock, safe=True)
             if dtype == STRING:
                 return result.sql
-            kinds = (
-                "'BIGINT', 'UBIGINT', 'DOUBLE'"
-                if types.is_number(dtype)
-                else "'BOOLEAN'"
-                if dtype == types.BOOLEAN
-                else "'VARCHAR'"
-            )
+            kinds = _NUMBER_KINDS if types.is_number(dtype) else "'BOOLEAN'" if dtype == types.BOOLEAN else "'VARCHAR'"
         return f"CASE WHEN json_type({bound}) IN ({kinds}) THEN {result} END"
 
     return typed(let([json], read), dtype)
@@ -151,6 +136,10 @@ def _write(value: Value, clock: Clock) -> Value:
     def or_null(inner: Value) -> Value:
         return typed(f"coalesce({_write(inner, clock)}, 'null')", STRING)
 
+    def entry(pair: Value) -> Value:
+        key = _write(cast(field(pair, 0), STRING, clock), clock)
+        return typed(f"{key} || ':' || {or_null(field(pair, 1))}", STRING)
+
     def members(struct: Value) -> str:  # Spark leaves out null fields
         pairs = [
             f"{_write(literal(name), clock)} || ':' || {_write(field(struct, n), clock)}"
@@ -162,13 +151,7 @@ def _write(value: Value, clock: Clock) -> Value:
     if is_struct(dtype):
         return typed(let([value], members), STRING)
     if is_map(dtype):
-        pairs = each(
-            entries(value),
-            lambda pair: typed(
-                f"{_write(cast(field(pair, 0), STRING, clock), clock)} || ':' || {or_null(field(pair, 1))}", STRING
-            ),
-        )
-        return typed(f"'{{' || {joined(pairs, ',')} || '}}'", STRING)
+        return typed(f"'{{' || {joined(each(entries(value), entry), ',')} || '}}'", STRING)
     if is_list(dtype):
         return typed(f"'[' || {joined(each(value, or_null), ',')} || ']'", STRING)
     if dtype == VARIANT:
@@ -179,8 +162,6 @@ def _write(value: Value, clock: Clock) -> Value:
     text = typed(f"base64({value})", STRING) if dtype == types.BINARY else cast(value, STRING, clock)
     if is_floating(dtype):
         return fill("""if(isfinite({0}), {1}, '"' || {1} || '"')""", STRING, value, text)
-    return (
-        text
-        if types.is_number(dtype) or dtype == types.BOOLEAN
-        else fill("CASE WHEN {0} IS NOT NULL THEN CAST(to_json({0}) AS VARCHAR) END", STRING, text)
-    )
+    if types.is_number(dtype) or dtype == types.BOOLEAN:
+        return text
+    return fill("CASE WHEN {0} IS NOT NULL THEN CAST(to_json({0}) AS VARCHAR) END", STRING, text)

@@ -39,12 +39,8 @@ def _over_array(call: Call) -> Value:
 
 @function("aggregate reduce", 3, 4)
 def _reduce(call: Call) -> Value:
-    array, start, total, item = (
-        call.get(0, "array"),
-        call.get(1),
-        call.arguments.variable(0),
-        call.arguments.variable(1),
-    )
+    array, start = call.get(0, "array"), call.get(1)
+    total, item = call.arguments.variable(0), call.arguments.variable(1)
     step = _apply(call, 2, Value(total, start.type), Value(item, array.type.value_type))
     if types.common_type([start.type, step.type]) != start.type:
         raise call.error(f"the start value must be of the lambda's type, {types.type_name(step.type)}")

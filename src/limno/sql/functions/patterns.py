@@ -54,13 +54,7 @@ def read_time(text: Value, pattern: str, dtype: pa.DataType, clock: Clock) -> Va
     """Return text in this pattern as a timestamp, with or without a zone, or null."""
     shape, groups, codes = "", [], []
     for token in _tokens(pattern):
-        accepted = (
-            _FIELDS[token][1]
-            if token in _FIELDS
-            else rf"\d{{1,{len(token)}}}"
-            if token[0] == "S"
-            else _OFFSETS.get(token)
-        )
+        accepted = _accepted(token)
         if accepted:
             groups.append(token)
         shape += f"({accepted})" if accepted else "".join(rf"\x{{{ord(letter):x}}}" for letter in _plain_text(token))
@@ -88,6 +82,13 @@ def read_time(text: Value, pattern: str, dtype: pa.DataType, clock: Clock) -> Va
         raise InvalidInput(f"The pattern {pattern!r} has no date or time in it. Write one like 'yyyy-MM-dd'.")
     parts = f"regexp_extract({text}, '^{shape}$', {[f'g{n}' for n in range(len(groups))]})"
     return typed(f"list_transform([{parts}], lambda p: {read(Value('p', STRING))})[1]", dtype)
+
+
+def _accepted(token: str) -> str | None:
+    """Return the expression for the text that a token reads, unless it stands for itself or cannot be read."""
+    if token in _FIELDS:
+        return _FIELDS[token][1]
+    return rf"\d{{1,{len(token)}}}" if token[0] == "S" else _OFFSETS.get(token)
 
 
 def _tokens(pattern: str) -> list[str]:

@@ -84,9 +84,9 @@ class Call:
 
     def constant(self, index: int, kind: str, default: object = None) -> Any:
         value = self.get(index, kind, default)
-        constant = (
-            value.constant if value.constant is not None else constants_of([value])[0] if value.is_fixed else None
-        )
+        constant = value.constant
+        if constant is None and value.is_fixed:
+            (constant,) = constants_of([value])
         if constant is None:
             raise self.error(f"argument {index + 1} must be a constant, and not null")
         return constant
@@ -166,8 +166,5 @@ def _coerce(value: Value, kind: str, clock: Clock) -> Value | None:
     if kind == "local" and source == STRING:  # the text may name a zone
         value = cast(value, types.TIMESTAMP, clock)
     is_alike = (is_number(source) and is_number(to)) or (source in TIMES and to in TIMES)
-    return (
-        cast(value, to, clock)
-        if is_alike or source in (to, STRING, NULL) or (to == STRING and not is_nested(source))
-        else None
-    )
+    is_printable = to == STRING and not is_nested(source)
+    return cast(value, to, clock) if is_alike or is_printable or source in (to, STRING, NULL) else None

@@ -84,11 +84,9 @@ define(
 
 @function("length len char_length character_length", 1)
 def _length(call: Call) -> Value:
-    return (
-        fill("octet_length({0})", INT, call.get(0))
-        if call.get(0).type == BINARY
-        else fill("length({0})", INT, call.get(0, "string"))
-    )
+    if call.get(0).type == BINARY:
+        return fill("octet_length({0})", INT, call.get(0))
+    return fill("length({0})", INT, call.get(0, "string"))
 
 
 @function("substring substr", 2, 3)
@@ -192,9 +190,8 @@ def _format_string(call: Call) -> Value:
         if n % 2 == 0 or part == "%%":
             pieces.append(literal("%" if n % 2 else part))
             continue
-        if not (match := re.fullmatch(r"%([-0]?)(\d{0,3})(,?)(?:\.(\d))?([sdf])", part)) or (used := used + 1) >= len(
-            call
-        ):
+        match, used = re.fullmatch(r"%([-0]?)(\d{0,3})(,?)(?:\.(\d))?([sdf])", part), used + 1
+        if not match or used >= len(call):
             raise call.error(f"{part} is not supported or has no argument. Use forms such as %s, %5d, %,d and %.2f")
         pieces.append(_formatted(call, used, *match.groups()))
     return typed(f"concat({commas(pieces)})", STRING)

@@ -5,13 +5,13 @@ from datetime import UTC
 from limno.errors import suggest
 from limno.spec.zones import zone_named
 from limno.sql import types
-from limno.sql.arithmetic import DAY, add_interval
+from limno.sql.arithmetic import add_interval
 from limno.sql.casts import cast, or_fail
 from limno.sql.clock import Clock, instant_in, local_in
 from limno.sql.functions.patterns import read_time, write_time
 from limno.sql.functions.registry import Call, define, function
 from limno.sql.literals import MICROSECONDS_IN, MONTHS_IN
-from limno.sql.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ
+from limno.sql.types import BIGINT, DATE, DAY, DOUBLE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ
 from limno.sql.values import Value, fill, literal, typed
 
 _DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
