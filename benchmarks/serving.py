@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median, quantiles
+from urllib.parse import urljoin
 
 import aiohttp
 import pyarrow as pa
@@ -66,6 +67,11 @@ async def measure(direct, endpoint, headers, server):
                 tasks.append(asyncio.create_task(ask(url, min(due, time.perf_counter()))))
             return await asyncio.gather(*tasks), RATE * seconds / (time.perf_counter() - start)
 
+        async def cpu_seconds():
+            async with client.get(urljoin(endpoint, "/metrics")) as reply:
+                found = re.search(r"^process_cpu_seconds_total (.+)", await reply.text(), re.MULTILINE)
+            return float(found[1] if found else "nan")  # only Linux reports it
+
         async def flat_out(until):
             with suppress(aiohttp.ClientConnectionError, aiohttp.ClientPayloadError):
                 while time.perf_counter() < until:
@@ -73,10 +79,13 @@ async def measure(direct, endpoint, headers, server):
 
         bare, through = map(median, zip(*[(await ask(direct), await ask(endpoint)) for _ in range(1000)], strict=True))
         print(f"one at a time: median {through:.2f} ms against {bare:.2f} direct, so {through - bare:.2f} ms added")
-        (bare, _), (times, rate) = await steadily(direct, 3), await steadily(endpoint, SECONDS)
+        (bare, _), cpu_before = await steadily(direct, 3), await cpu_seconds()
+        times, rate = await steadily(endpoint, SECONDS)
+        cpu_ms = 1000 * (await cpu_seconds() - cpu_before) / len(times)
         print(
             f"{rate:,.0f} a second for {SECONDS} s: median {median(times):.2f} ms against {median(bare):.2f} direct, so"
-            f" {median(times) - median(bare):.2f} ms added; p99 {quantiles(times, n=100)[-1]:.1f} ms"
+            f" {median(times) - median(bare):.2f} ms added; p99 {quantiles(times, n=100)[-1]:.1f} ms;"
+            f" {cpu_ms:.2f} ms of the server's CPU each"
         )
         before, start = len(answered), time.perf_counter()
         asyncio.get_running_loop().call_later(3, server.kill)
