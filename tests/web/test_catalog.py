@@ -55,7 +55,7 @@ def test_an_incident_is_assigned_muted_and_dismissed(server, browse, tmp_path):
     expect(reader.get_by_role("main").get_by_role("button")).to_have_count(0)
     page.get_by_role("button", name="Not an issue").click()
     page.get_by_role("dialog").get_by_role("button", name="Not an issue").click()
-    expect(page.get_by_role("status")).to_be_visible()
+    expect(page.locator(".heading .badge", has_text="Not an issue")).to_be_visible()
     assert server.lake.incidents.get(number).resolution == "not an issue"
 
 

@@ -23,6 +23,7 @@ PAGES = [
     "/",
     "/incidents/1",
     "/incidents/4",
+    "/incidents/5",
     "/catalog/main.sales",
     ORDERS,
     *(f"{ORDERS}/{tab}" for tab in ("quality", "refreshes", "history", "lineage", "permissions")),
@@ -63,7 +64,11 @@ def demo(tmp_path_factory):
 
 
 def test_it_finds_the_planted_faults_and_nothing_else(demo):
-    found = {(problem.subject, problem.signal.kind) for each in demo.lake.incidents.list() for problem in each.problems}
+    # The endpoint's log is still being profiled.
+    incidents = [
+        each for each in demo.lake.incidents.list() if not each.subject.startswith(("endpoint", "main.serving"))
+    ]
+    found = {(problem.subject, problem.signal.kind) for each in incidents for problem in each.problems}
     planted = {
         ("main.sales.orders", "distribution"),
         ("main.sales.payments", "null_share"),
@@ -72,7 +77,8 @@ def test_it_finds_the_planted_faults_and_nothing_else(demo):
     }
     assert found >= planted
     assert {table for table, _ in found} == {table for table, _ in planted} | {"main.web.sessions"}
-    assert len(demo.lake.incidents.list()) == len(planted)
+    assert len(incidents) == len(planted)
+    assert "endpoint fraud" in [each.subject for each in demo.lake.incidents.list()]
 
 
 def test_two_clicks_lead_from_an_incident_to_the_slice_that_caused_it(demo, browse):

@@ -75,7 +75,7 @@ def test_a_query_becomes_an_alert_that_reaches_a_new_destination(server, browse,
     eventually(lambda: receiver.events() == ["test", "trigger"])
     saved = server.lake.alerts.get(name).settings
     assert (saved.condition, saved.threshold, saved.notify) == ("n < 100", 100, (hook,))
-    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("link", name="Edit", exact=True).click()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("status")).to_contain_text("Saved")
     assert server.lake.alerts.get(name).settings == saved

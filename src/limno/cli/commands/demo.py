@@ -40,11 +40,13 @@ def demo(
 
 def _run(home: Path, port: int | None, opens: bool) -> None:
     from limno.cli.demo.monitoring import build
+    from limno.cli.demo.serving import demo_endpoint
     from limno.cli.progress import progress_bar
     from limno.workspace.logins import new_link
     from limno.workspace.session import Workspace
 
     def announce(address: str) -> None:
+        start_calling(address)
         say(f"\nThe demo is at {address}{new_link(workspace.store)}")
         say(f"That link signs you in once. To try commands on the demo, set LIMNO_HOME={home}\nCtrl-C stops it.")
         if opens:
@@ -53,13 +55,14 @@ def _run(home: Path, port: int | None, opens: bool) -> None:
     workspace = Workspace(home)
     with progress_bar() as progress:
         build(workspace, progress)
-    for incident in workspace.as_admin().incidents.list():
-        print(f"{incident.title}\n    {incident.summary}", flush=True)
-    if port is not None:
-        from limno.api.serving import serve
+    with demo_endpoint(workspace.as_admin()) as start_calling:
+        for incident in workspace.as_admin().incidents.list():
+            print(f"{incident.title}\n    {incident.summary}", flush=True)
+        if port is not None:
+            from limno.api.serving import serve
 
-        with suppress(KeyboardInterrupt):
-            serve(workspace, "127.0.0.1", port, announce)
+            with suppress(KeyboardInterrupt):
+                serve(workspace, "127.0.0.1", port, announce)
 
 
 def _open_browser(address: str) -> None:

@@ -91,5 +91,8 @@ def _settings(typed: Typed, kind: str) -> dict[str, Any]:
         if not all(sign for _, sign, _ in lines):
             raise InvalidInput("Write each header on a line of its own, like X-Team: data.", "headers")
         settings["headers"] = {name.strip(): value.strip() for name, _, value in lines}
-    own = {"email": {"addresses": typed.items_in("addresses")}, "webhook": {"recoveries": "recoveries" in typed}}
-    return settings | own.get(kind, {})  # type: ignore[operator]
+    if kind == "email":
+        settings["addresses"] = typed.items_in("addresses")
+    elif kind == "webhook":
+        settings["recoveries"] = "recoveries" in typed
+    return settings

@@ -5,6 +5,7 @@ from contextlib import suppress
 from fastapi import Response
 
 from limno.errors import NotFound
+from limno.spec.incidents import PagingSeverity
 from limno.web.pages.alerts import recipient_choices
 from limno.web.query_forms import recipient_values, typed_recipients
 from limno.web.routing import Visitor, page_router
@@ -28,8 +29,8 @@ def rules_page(visit: Visitor) -> Response:
 @router.post("/rules")
 def set_rule(visit: Visitor) -> Response:
     visit.on_error(rules_page)
-    severity = "high" if visit.typed.text("severity") == "high" else "medium"
-    rule = visit.lake.routes.set(visit.typed.text("scope"), typed_recipients(visit.typed), severity=severity)  # type: ignore[arg-type]
+    severity: PagingSeverity = "high" if visit.typed.text("severity") == "high" else "medium"
+    rule = visit.lake.routes.set(visit.typed.text("scope"), typed_recipients(visit.typed), severity=severity)
     return visit.redirect("/rules", f"Incidents now go to {', '.join(rule.notify)}.")
 
 
