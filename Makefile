@@ -2,6 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
+# The tests of what is stored, which run a second time on PostgreSQL.
+ON_POSTGRES := tests/workspace --ignore tests/workspace/test_lm.py --ignore tests/workspace/test_commands.py \
+	$(addprefix tests/alerts/test_,incidents.py outbox.py sql_alerts.py) \
+	$(addprefix tests/health/test_,scans.py lineage.py as_code.py) tests/api/test_schedules.py
 
 .PHONY: check install demo test lint bench docs constraints
 
@@ -15,6 +19,7 @@ demo: install
 
 test: install .venv/installed-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -p tests.on_postgres $(ON_POSTGRES)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

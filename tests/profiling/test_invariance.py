@@ -70,6 +70,12 @@ def in_files(folder, table, count):
     return folder
 
 
+def test_nested_columns_whose_files_name_their_elements_differently(tmp_path):
+    write_deltalake(tmp_path, pa.table({"tags": [[1], [2]]}))
+    write_deltalake(tmp_path, pa.table({"tags": [[1]], "more": [[{"a": 1}]]}), mode="append", schema_mode="merge")
+    assert limno.profile(tmp_path).profile["distinct_count"].to_pylist() == [None, 2, 1]
+
+
 def test_row_order():
     assert_same(TABLE.take(np.random.default_rng(0).permutation(len(TABLE))))
 

@@ -13,6 +13,7 @@ from limno.stats.columns import Column, Kind, kind_of
 
 _MOST_USEFUL = 1_500_000_000  # bytes; a task that holds more of other windows and columns is no quicker
 _SMALL_JOB = 100  # a job whose files are this many times smaller than a task's memory needs no measuring
+_SAMPLED_AT_ONCE = 20_000_000  # bytes in storage
 _TYPICAL_WIDTH = 32
 _VARIABLE = Kind.TEXT | Kind.BINARY | Kind.COLLECTION | Kind.STRUCT
 
@@ -66,5 +67,8 @@ def _widths(schema: pa.Schema, names: Sequence[str], fragments: Sequence[Fragmen
     if fragments and varying:
         least = np.median([part.rows for part in fragments])  # a tiny file is mostly footer
         sample = max((part for part in fragments if part.rows >= least), key=lambda part: part.size / part.rows)
-        widths |= {name: 8 + sample.read([name], dictionaries=True).nbytes / sample.rows for name in varying}
+        slabs = min(len(varying), sample.size // _SAMPLED_AT_ONCE + 1)
+        for slab in (varying[first::slabs] for first in range(slabs)):
+            rows = sample.read(slab, dictionaries=True)
+            widths |= {name: 8 + rows[name].nbytes / sample.rows for name in slab}
     return widths

@@ -17,10 +17,10 @@ from limno.stats.kernels import Ints
 def stack(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
     """Join one column of several tables, some of which may have it as a dictionary."""
     chunks = [chunk for table in tables for chunk in table[name].chunks]
-    types = {table.schema.field(name).type for table in tables}
-    if len(types) > 1:
-        chunks, types = [chunk.dictionary_encode() for chunk in chunks], {pa.dictionary(pa.int32(), pa.string())}
-    column = pa.chunked_array(chunks, types.pop())
+    data_type, *others = (table.schema.field(name).type for table in tables)
+    if any(other != data_type for other in others):
+        chunks, data_type = [chunk.dictionary_encode() for chunk in chunks], pa.dictionary(pa.int32(), pa.string())
+    column = pa.chunked_array(chunks, data_type)
     is_crumbled = len(chunks) > 1 + len(column) // SMALL_FRAGMENT  # then one copy costs less than Python for each
     return pa.table([column], [name]).combine_chunks().column(0) if is_crumbled else column
 

@@ -23,9 +23,9 @@ class Change:
     def delta(self, metric: str) -> Floats | None:
         if metric not in self.other:
             return None
-        difference: Floats = (
-            np.asarray(self.current[metric])[self.groups] - np.asarray(self.other[metric])[self.other_groups]
-        )
+        ours, theirs = np.asarray(self.current[metric]), np.asarray(self.other[metric])
+        with np.errstate(over="ignore"):  # means near the largest double can be infinitely far apart
+            difference: Floats = ours[self.groups] - theirs[self.other_groups]
         return difference
 
     def added_and_missing(self, metric: str) -> Floats:
