@@ -160,6 +160,13 @@ def test_only_tables_with_news_are_due(lake, feed):
     assert [report.table for report in lake.health.scan_due()] == ["main.sales.a", "main.sales.c"]
 
 
+def test_a_scan_as_of_another_time_does_not_put_off_the_next(lake, orders):
+    now = datetime.now(UTC)
+    orders.steady(every(DAY, 12, now - 14 * DAY))
+    assert lake.health.scan("main.sales", at=now + 400 * DAY)[0].status == "Unknown"  # by then it counts as static
+    assert [report.status for report in lake.health.scan_due()] == ["Unhealthy"]
+
+
 def test_disabling_keeps_the_history_and_the_results(lake, orders, scan):
     orders.steady(every(DAY, 12))
     scan(MONDAY + 11 * DAY)

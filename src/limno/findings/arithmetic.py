@@ -36,6 +36,11 @@ def before(values: np.ndarray, first: float = np.nan, by: int = 1) -> np.ndarray
     return moved
 
 
+def known_with(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the values, but NaN where the others are."""
+    return np.where(np.isnan(others), np.nan, values)
+
+
 def ever(flags: np.ndarray) -> np.ndarray:
     """In this window or an earlier one."""
     return np.logical_or.accumulate(flags, axis=-1)

@@ -81,7 +81,7 @@ class Causes:
         finding = Finding.model_construct(
             window=history.timeline.window(cell.window), granularity=history.timeline.granularity, kind=cell.kind,
             column_name=history.columns[column], **group._asdict(), metric=gauge.metric,
-            category=gauge.categories[cell.index] if gauge.categories else None,
+            category=gauge.category(cell.index),
             actual=actual, expected=0.0 if cell.kind is FindingKind.NEW_CATEGORY else expected, low=low, high=high,
             severity=SEVERITIES[(score >= _MEDIUM) + (score >= _HIGH)], score=score, message="",
         )  # fmt: skip
@@ -90,7 +90,7 @@ class Causes:
 
     def _rank(self, cell: _Cell) -> tuple[object, ...]:
         """Which flag speaks for a column: a value that came or went, then by the order of the gauges."""
-        category = cell.reading.gauge.categories[cell.index] if cell.reading.gauge.categories else ""
+        category = cell.reading.gauge.category(cell.index) or ""
         named = _NAMED_FIRST.index(cell.kind) if cell.kind in _NAMED_FIRST else len(_NAMED_FIRST)
         return named, self._readings.index(cell.reading), -round(abs(cell.at(cell.reading.surprise)), 6), category
 
@@ -157,9 +157,9 @@ class Causes:
         if cell.reading not in self._kin:
             members = defaultdict(list)
             for index, column in enumerate((gauge.series % self._history.width).tolist()):
-                members[column, gauge.categories[index] if gauge.categories else None].append(index)
+                members[column, gauge.category(index)].append(index)
             self._kin[cell.reading] = {subject: np.array(indices) for subject, indices in members.items()}
-        category = gauge.categories[cell.index] if gauge.categories else None
+        category = gauge.category(cell.index)
         return self._kin[cell.reading][gauge.series[cell.index] % self._history.width, category]
 
     def _group(self, cell: _Cell) -> int:

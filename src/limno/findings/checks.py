@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from limno.findings import clocks, numbers, others, quality, schema, shares
+from limno.findings import clocks, custom, extents, numbers, quality, schema, shares
 from limno.findings.arithmetic import angle
 from limno.findings.categories import Categories
 from limno.findings.gauges import Gauge, Reading, read
@@ -37,8 +37,8 @@ _BANDS = pa.schema(
 
 def columns_for(spec: ProfileSpec) -> tuple[list[str], list[str]]:
     """Of the profile table and the drift table."""
-    custom = [metric.name for metric in spec.metrics]
-    return [*_PROFILE_COLUMNS, *(quality.COLUMNS if spec.problem else ()), *custom], [*_DRIFT_COLUMNS, *custom]
+    own = [metric.name for metric in spec.metrics]
+    return [*_PROFILE_COLUMNS, *(quality.COLUMNS if spec.problem else ()), *own], [*_DRIFT_COLUMNS, *own]
 
 
 def readings(history: History, spec: ProfileSpec, *, everything: bool = False) -> list[Reading]:
@@ -54,9 +54,9 @@ def readings(history: History, spec: ProfileSpec, *, everything: bool = False) -
         "categories": [categories.gauge],
         "shares": [_share(history, metric, counted, everything) for metric, counted in _SHARES.items()],
         "keys": [_share(history, "percent_distinct", "distinct_count", everything)],
-        "extents": [others.extent_gauge(history, extent, everything=everything) for extent in ("length", "size")],
+        "extents": [extents.gauge(history, extent, everything=everything) for extent in ("length", "size")],
         "quality": quality.gauges(history, spec.problem),
-        "custom": others.custom_gauges(history, _numeric(history.profile, spec), _numeric(history.drift, spec)),
+        "custom": custom.gauges(history, _numeric(history.profile, spec), _numeric(history.drift, spec)),
     }
     volume = Volume.of(history)
     all_read, usual_rows = read(history, [gauge for own in gauges.values() for gauge in own], volume.counts)
@@ -90,10 +90,8 @@ def bands(history: History, spec: ProfileSpec, columns: Sequence[str], since: in
                 continue
             is_own = np.isin(history.columns, columns)[_columns(history, reading), None]
             cells = (is_own & ~np.isnan(reading.expected + reading.actual) & (history.timeline.ends > since)).nonzero()
-            groups, figures = (
-                gauge.series[cells[0]] // history.width,
-                (reading.actual, reading.expected, reading.low, reading.high),
-            )
+            groups = gauge.series[cells[0]] // history.width
+            figures = reading.actual, reading.expected, reading.low, reading.high
             fields = [history.timeline.starts[cells[1]], *(names.take(groups) for names in (keys, values, models))]
             fields.append(pa.array(history.columns).take(gauge.series[cells[0]] % history.width))
             fields += [[gauge.metric] * len(groups), *(gauge.restore(each[cells]) for each in figures)]

@@ -32,6 +32,9 @@ class Gauge:
     categories: Sequence[str] | None = None  # of each series, where a column has several
     grave: float = 2.5  # times `least`: a change so large that it need only be unusual, whatever the number of tests
 
+    def category(self, index: int) -> str | None:
+        return self.categories[index] if self.categories else None
+
 
 @dataclass(eq=False)
 class Reading:

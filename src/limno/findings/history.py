@@ -33,13 +33,7 @@ class History:
     Arrays are [series, window]. Those `with_baseline` have the baseline's figure after the last window's.
     """
 
-    def __init__(
-        self,
-        timeline: Timeline,
-        profile: Rows,
-        drift: Rows,
-        model_column: str,
-    ) -> None:
+    def __init__(self, timeline: Timeline, profile: Rows, drift: Rows, model_column: str) -> None:
         self.timeline, self.profile, self.drift, self._model_column = timeline, profile, drift, model_column
         names = profile.texts("column_name")[1]
         self.columns = [TABLE_ROW, *sorted({name for name in names if name} - {TABLE_ROW})]

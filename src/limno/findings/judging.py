@@ -128,8 +128,10 @@ def _histories(
 
 
 def _earliest(profile: Source, granularity: str | None, first: int) -> int:
-    if first == NO_TIME or granularity:
-        return max(first - lookback(granularity), NO_TIME) if granularity else first
+    if granularity:
+        return max(first - lookback(granularity), NO_TIME)
+    if first == NO_TIME:
+        return first
     # Each file's bounds are the instants of snapshots, so there are at least as many as these.
     bounds = (file.bounds(("window", "start")) for file in profile.fragments)
     instants = sorted({instant_of(time) for each in bounds if each for time in each[:2] if instant_of(time) < first})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limno.findings.arithmetic import angle, earlier_median, share_of, threshold
+from limno.findings.arithmetic import angle, earlier_median, known_with, share_of, threshold
 from limno.findings.gauges import Gauge, Reading
 from limno.findings.history import History
 from limno.findings.shares import confirm
@@ -13,6 +13,7 @@ COLUMNS = (
     "mean_squared_error", "estimated_accuracy_score", "estimated_accuracy_score_sampling_error",
     "estimated_roc_auc_score", "estimated_roc_auc_score_sampling_error",
 )  # fmt: skip
+_KIND = FindingKind.MODEL_QUALITY
 _CHANCE = 0.004  # counts both directions, of which one is reported
 _LEAST_ANGLE = 0.1  # accuracy from 95% to 92.6%, or from 80% to 76%
 _LEAST_ERROR = np.log(1.15)
@@ -24,31 +25,30 @@ _LABELLED = 90  # percent of a window's rows, from which its real scores speak f
 def gauges(history: History, problem: str | None) -> list[Gauge]:
     if problem is None:
         return []
-    series, kind = history.series_of(np.array([0])), FindingKind.MODEL_QUALITY
+    series = history.series_of(np.array([0]))
     labels = history.with_baseline("count", series) * history.with_baseline("label_coverage", series) / 100
     labels[labels < _FEWEST_LABELS] = np.nan
     tests = (labels[:, :-1] > 0).sum(0)
     if problem == "regression":
-        errors = history.with_baseline("mean_average_error", series) + 0 * labels
+        errors = known_with(history.with_baseline("mean_average_error", series), labels)
         variances = history.with_baseline("mean_squared_error", series) / errors**2 - 1  # relative, of one error
         variances[:, :-1] = np.fmax(variances[:, :-1], earlier_median(variances[:, :-1], 7))
         noise = np.sqrt(np.fmax(variances, 0.5) / labels)
         logs = np.log(np.maximum(errors, 1e-12))
-        return [Gauge(kind, "mean_average_error", series, logs, noise, _LEAST_ERROR, threshold(tests), np.exp)]
-    balanced = _balanced_rows(history, series) + 0 * labels
+        return [Gauge(_KIND, "mean_average_error", series, logs, noise, _LEAST_ERROR, threshold(tests), np.exp)]
+    balanced = known_with(_balanced_rows(history, series), labels)
     # Accuracy hides a rare class, and says nothing of the probabilities. The other two get less of the chance.
     metrics = (
         ("accuracy_score", labels, threshold(tests, _CHANCE)),
         ("recall:macro", balanced, threshold(2 * tests)),
         ("roc_auc_score:one_vs_one:macro", balanced, threshold(2 * tests)),
     )
-    return [
-        Gauge(
-            kind, path.partition(":")[0], series, angle(history.with_baseline(path, series)) + 0 * rows, rows**-0.5,
-            _least(path), deviations, share_of,
-        )
-        for path, rows, deviations in metrics
-    ] + _estimates(history, series)  # fmt: skip
+    scored = []
+    for path, rows, deviations in metrics:
+        angles = known_with(angle(history.with_baseline(path, series)), rows)
+        metric = path.partition(":")[0]
+        scored.append(Gauge(_KIND, metric, series, angles, rows**-0.5, _least(metric), deviations, share_of))
+    return scored + _estimates(history, series)
 
 
 def _least(metric: str) -> float:
@@ -67,18 +67,7 @@ def _estimates(history: History, series: np.ndarray) -> list[Gauge]:
             scores[history.with_baseline("count", series) < 3 * _FEWEST_LABELS] = np.nan
             # A mean of confidences between ½ and 1 has at most half the variance of the outcomes that they foretell.
             noise = errors / np.sqrt(2 * scores * (1 - scores))
-            gauges.append(
-                Gauge(
-                    FindingKind.MODEL_QUALITY,
-                    metric,
-                    series,
-                    angle(scores),
-                    noise,
-                    _least(metric),
-                    deviations,
-                    share_of,
-                )
-            )
+            gauges.append(Gauge(_KIND, metric, series, angle(scores), noise, _least(metric), deviations, share_of))
     return gauges
 
 

@@ -15,7 +15,7 @@ from limno.spec.zones import zone_named
 
 _LENGTHS = {"minute": MINUTE, "hour": 60 * MINUTE, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 # Windows of history that a refresh reads: enough for the week, or for long windows the year, to show itself.
-_LOOKBACK = {"minute": 0, "hour": 21 * 24, "day": 70, "week": 110, "month": 40, "year": 40}
+_LOOKBACK = {"hour": 21 * 24, "day": 70, "week": 110, "month": 40, "year": 40}
 SNAPSHOTS_BACK = 70
 _LONG_WEEKEND = 4 * DAY
 _SOME_MONDAY = np.datetime64("2001-01-08", "s")
@@ -28,7 +28,8 @@ def length_of(granularity: str | None) -> int:
 
 
 def lookback(granularity: str) -> int:
-    return _LOOKBACK[Granularity.parse(granularity).unit] * length_of(granularity) or 15 * DAY
+    unit = Granularity.parse(granularity).unit
+    return 15 * DAY if unit == "minute" else _LOOKBACK[unit] * length_of(granularity)
 
 
 def longest_gap(granularity: str) -> int:

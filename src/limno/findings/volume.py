@@ -72,7 +72,7 @@ def _new_slices(counts: Reading, sizes: np.ndarray, is_new: np.ndarray) -> Readi
     actual, nothing = np.where(is_new, np.log1p(sizes), 0), np.zeros_like(sizes)
     least = np.where(is_new, actual / (1 + np.log10(100 * sizes / sizes[0])), 1)
     gauge = Gauge(FindingKind.NEW_SLICE, "count", counts.gauge.series, actual, nothing, 1, nothing[0], _rows)
-    return Reading(gauge, actual, nothing, nothing, nothing, least, least, is_new & False, is_new, is_new)
+    return Reading(gauge, actual, nothing, nothing, nothing, least, least, np.zeros_like(is_new), is_new, is_new)
 
 
 def _rows(logarithms: np.ndarray) -> np.ndarray:

@@ -27,7 +27,8 @@ def check(template: str, form: str | None, field: str) -> None:
         unknown = set() if form == "MARKDOWN" else mustache.outer_names(template).difference(VARIABLES)
     except InvalidInput as error:
         raise InvalidInput(f"{field}: {error}", field) from None
-    for name in unknown:
+    if unknown:
+        name = min(unknown)
         raise InvalidInput(
             f"The {field} has no variable {{{{{name}}}}}. {suggest(name, VARIABLES, 'Variables')}", field
         )

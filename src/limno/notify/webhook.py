@@ -28,7 +28,8 @@ def send(attempt: Attempt) -> None:
 def check(sample: Attempt) -> None:
     """Refuse a body template that names an unknown variable, or that should give JSON and does not."""
     known = _fields(sample)
-    for name in mustache.outer_names(sample.destination.body or "") - known.keys():
+    if unknown := mustache.outer_names(sample.destination.body or "") - known.keys():
+        name = min(unknown)
         raise InvalidInput(f"The body has no variable {{{{{name}}}}}. {suggest(name, known, 'Variables')}", "body")
     try:
         if "json" in _headers(sample)["content-type"]:

@@ -55,7 +55,7 @@ class DestinationSpec(Model):
     @model_validator(mode="after")
     def _check(self) -> Self:
         own = FIELDS[self.type]
-        for name in (name for name in self.given if name not in own):
+        if name := next((name for name in self.given if name not in own), None):
             raise InvalidInput(f"A destination of type {self.type} takes no {name}. It takes {', '.join(own)}.", name)
         if not (getattr(self, own[0]) or (self.oauth_token and self.channel_id)):
             otherwise = ", or else oauth_token and channel_id" if self.type == "slack" else ""

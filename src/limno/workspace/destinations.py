@@ -95,8 +95,8 @@ class Destinations(Resource):
 
     def _row(self, destination: str) -> Any:
         rows = self.store.rows(destinations.select())
-        for row in (row for row in rows if destination in (row.id, row.name)):
-            return row
+        if found := [row for row in rows if destination in (row.id, row.name)]:
+            return found[0]
         hint = suggest(destination[:255], (row.name for row in rows), "Destinations")
         raise NotFound(f"The destination {destination[:255]!r} does not exist. {hint}")
 

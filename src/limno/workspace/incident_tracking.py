@@ -92,8 +92,8 @@ class _Grouping:
             if row.signal["cause"] == signal.cause or row.opened_at >= onset:
                 return int(row.incident_id)
         upstream = self.graph.upstream(subject)
-        for row in sorted(self._active(upstream), key=lambda row: upstream.index(row.subject)):
-            return int(row.incident_id)
+        if broken := self._active(upstream):
+            return int(min(broken, key=lambda row: upstream.index(row.subject)).incident_id)
         downstream = self.graph.downstream(subject)
         for row in self._active(downstream):
             if row.root in downstream and row.opened_at >= onset:  # the effect was noticed before its cause

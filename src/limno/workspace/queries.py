@@ -101,7 +101,7 @@ def parsed(spec: QuerySpec) -> "Query":
     except InvalidInput as error:
         error.field = "query"
         raise
-    for name in (name for name in query.parameters if name not in spec.parameters):
+    if name := next((name for name in query.parameters if name not in spec.parameters), None):
         raise InvalidInput(f"The query's parameter :{name} has no value. Give it a default.", "parameters")
     return query
 

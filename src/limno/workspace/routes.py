@@ -60,8 +60,8 @@ class Routes(Resource):
     @operation
     def get(self, scope: str) -> Route:
         entry = self._scope(scope)
-        for route in self._where(routes.c.entry_id == (entry and entry.id)):
-            return route
+        if found := self._where(routes.c.entry_id == (entry and entry.id)):
+            return found[0]
         raise NotFound(f"No rule routes the incidents of {scope!r}. `limno incident route` makes one.")
 
     @operation

@@ -1,7 +1,7 @@
 """Count a fragment's rows by event day and segment: the only data that a scan reads."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -65,7 +65,7 @@ def _span(fragment: Fragment, column: str) -> tuple[float, float] | None:
 
 def _seconds(value: date) -> float:
     moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    return (moment.replace(tzinfo=UTC) - datetime.fromtimestamp(0, UTC)) / timedelta(seconds=1)
+    return moment.replace(tzinfo=UTC).timestamp()
 
 
 def count(fragment: Fragment, time_column: str | None, segments: Sequence[str], zone: tzinfo) -> Counts:

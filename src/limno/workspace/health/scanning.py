@@ -94,7 +94,8 @@ def scan(workspace: "Workspace", tables: Sequence[Entry], at: datetime | None) -
         for subject in subjects:
             verdict = _unreadable(subject.error, at or started) if subject.error else subject.explained(next(verdicts))
             mark = subject.trail.mark if subject.trail and not subject.error else None
-            rows.append({"log_mark": mark, "job": subject.job(verdict.at), "next_check": verdict.next_check})
+            next_check = None if at else verdict.next_check  # a scan as of another time leaves the present unjudged
+            rows.append({"log_mark": mark, "job": subject.job(verdict.at), "next_check": next_check})
             subject.trail = None
             judged.append((subject, verdict))
 
