@@ -84,6 +84,9 @@ def test_rows_on_hold_do_not_hide_retention(tmp_path):
         monitored.table.delete(f"{before(number)} AND id % 10 > 0")
         monitored.refresh()
     assert monitored.counts() == {0: (300, "expired"), 1: (300, "expired"), 2: (300, "expired"), 3: (300,), 4: (300,)}
+    monitored.table.delete(f"NOT ({before(3.01)}) AND {before(3.5)}")  # the day's first rows are on hold
+    monitored.refresh()
+    assert monitored.counts()[3] == (300, "expired")
 
 
 @pytest.mark.parametrize("since", [None, day(-30)])

@@ -95,13 +95,16 @@ class Review:
         """Return the instant that retention has deleted up to, as far as these windows show it."""
         standing, lost = self._standing(), np.cumsum(self._lost)
         alive = np.cumsum(standing)[1:]
-        # What retention took long ago excuses no rows that have outlived it, however long the history.
+        # What retention took long ago excuses only the oldest of the rows that have outlived it.
         is_settled = self.then["is_expired"] & self._is_swept
         lost_before, alive_before = (np.maximum.accumulate(totals * is_settled) for totals in (lost, alive))
-        allowed = np.minimum(_strays_allowed(lost), alive_before + _strays_allowed(lost - lost_before))
+        newly_allowed = np.maximum(_strays_allowed(lost - lost_before), standing.sum() / 5)
+        allowed = np.minimum(_strays_allowed(lost), alive_before + newly_allowed)
         emptied = np.flatnonzero((self._lost > 0) & (alive <= allowed))
         is_among_oldest = alive - standing[1:] <= allowed
-        follows_emptied = np.isin(np.arange(len(lost)), emptied + 1) & (self._lost > 0) & self._starts_later
+        # Retention that spared rows in the window before may spare this one's first row too.
+        may_be_cut = (self._lost > 0) & (self._starts_later | np.roll(is_settled & (self.now["rows"] > 0), 1))
+        follows_emptied = np.isin(np.arange(len(lost)), emptied + 1) & may_be_cut
         cut = np.flatnonzero(is_among_oldest & (self._lost_its_oldest | follows_emptied))
         return int(max([NO_TIME, *self.now["end"][emptied[-1:]], *self.now["first"][cut[-1:]]]))
 
