@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import limno
@@ -179,19 +180,38 @@ def test_an_infinite_prediction_is_not_lost():
     assert row["mean_squared_error"] == row["mean_average_error"] == float("inf")
 
 
-def test_memory_follows_the_classes_that_each_group_has():
-    numbers = np.arange(10_000)
-    table = pa.table({"p": numbers, "y": numbers // 2 * 2, "model": numbers % 500})
-    settings = {"problem": "classification", "prediction": "p", "label": "y", "model_id": "model"}
-    limno.profile(table.slice(0, 10), **settings, exclude=table.column_names)  # imports
+def traced(table, **settings):
+    """Return the whole table's row, and the most bytes that NumPy held."""
+    settings |= {"problem": "classification", "prediction": "p", "label": "y", "exclude": table.column_names}
+    limno.profile(table.slice(0, 10), **settings)  # imports
     tracemalloc.start()
     try:
-        found = limno.profile(table, **settings, exclude=table.column_names).profile
-        peak = tracemalloc.get_traced_memory()[1]
+        rows = limno.profile(table, **settings).profile
+        return rows.filter(pc.field("log_type") == "INPUT").slice(0, 1).to_pylist()[0], tracemalloc.get_traced_memory()[
+            1
+        ]
     finally:
         tracemalloc.stop()
-    assert found["accuracy_score"][0].as_py() == 0.5
-    assert peak < 8 * 500 * 10_000 * 2  # two matrices of groups × classes
+
+
+def test_memory_follows_the_classes_that_each_group_has():
+    numbers = np.arange(10_000)
+    row, peak = traced(pa.table({"p": numbers, "y": numbers // 2 * 2, "model": numbers % 500}), model_id="model")
+    assert row["accuracy_score"] == 0.5
+    assert peak < 2 * 8 * 500 * 10_000  # two matrices of groups × classes
+
+
+def test_memory_follows_the_classes_that_each_row_has_a_probability_of():
+    numbers = np.arange(20_000)
+    predictions = numbers % 100
+    labels = (predictions + (numbers // 100 % 4 == 0)) % 100  # the runner-up, one time in four
+    top_two = np.column_stack([predictions, (predictions + 1) % 100]).ravel()
+    maps = pa.MapArray.from_arrays(np.arange(20_001) * 2, top_two, [0.9, 0.1] * 20_000)
+    table = pa.table({"p": predictions, "y": labels, "proba": maps})
+    row, peak = traced(table, proba="proba", baseline=table)
+    assert row["log_loss"] == pytest.approx(-0.75 * np.log(0.9) - 0.25 * np.log(0.1))
+    assert row["estimated_accuracy_score"] == pytest.approx(0.75)
+    assert peak < 8 * 100 * 20_000  # one matrix of classes × rows
 
 
 def test_labels_still_to_come_have_no_type():

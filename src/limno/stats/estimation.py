@@ -4,7 +4,7 @@ Probabilities are calibrated on the labelled baseline. Each row then counts in e
 and the scores follow from those expected counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from limno.stats.distributions import Layout
 from limno.stats.kernels import Cells, Floats, Ints
 from limno.stats.kernels.ranking import weigh_wins
 from limno.stats.lazy import lazy
-from limno.stats.probabilities import Probabilities, Scores
+from limno.stats.probabilities import PerClass, Probabilities, Scores, complete_rows
 
 _FEWEST_ROWS = 100  # of one model in the baseline, for a calibration of its own
 _GRAIN = 2.0**24  # chances are multiples of its inverse, so that their sums are exact in any order
@@ -42,20 +42,32 @@ class Calibration:
         if len(np.unique(labelled.labels)) < 2:
             return None
         chosen = {ALL_MODELS: np.arange(len(labelled.labels))} | _rows_by_model(models, labelled.cells)
-        curves = {
-            model: [_fit(scores[rows], labelled.labels[rows] == label) for label, scores in enumerate(labelled.scores)]
+        curves: dict[str | None, list[Curve]] = {
+            model: []
             for model, rows in chosen.items()
             if model == ALL_MODELS or (len(rows) >= _FEWEST_ROWS and np.ptp(labelled.labels[rows]))
         }
+        for label, scores in enumerate(labelled.scores):
+            for model, own in curves.items():
+                own.append(_fit(scores[chosen[model]], labelled.labels[chosen[model]] == label))
         return cls(labelled.classes, curves)
 
-    def chances(self, scores: Floats, cells: Cells, models: Sequence[str | None]) -> Floats:
+    def chances(self, scores: PerClass, cells: Cells, models: Sequence[str | None]) -> PerClass:
         """Return each class's calibrated chance in each row."""
-        chances = np.empty_like(scores)
-        for model, rows in _rows_by_model(models, cells).items():
-            curves = self.curves.get(model, self.curves[ALL_MODELS])
-            chances[:, rows] = [np.interp(own[rows], *curve) for own, curve in zip(scores, curves, strict=True)]
-        return np.rint(ratio(chances, chances.sum(axis=0), otherwise=1 / len(scores)) * _GRAIN) / _GRAIN
+        rows_by_model = _rows_by_model(models, cells)
+
+        def calibrated(label: int) -> Floats:
+            own, shares = scores[label], np.empty(len(cells))
+            for model, rows in rows_by_model.items():
+                shares[rows] = np.interp(own[rows], *self.curves.get(model, self.curves[ALL_MODELS])[label])
+            return shares
+
+        count = len(scores)
+        shares = PerClass(count, calibrated)
+        total = sum(shares, np.zeros(len(cells)))
+        return PerClass(
+            count, lambda label: np.rint(ratio(shares[label], total, otherwise=1 / count) * _GRAIN) / _GRAIN
+        )
 
 
 def _rows_by_model(models: Sequence[str | None], cells: Cells) -> dict[str | None, Ints]:
@@ -79,8 +91,8 @@ class Estimation:
     """The rows that have a prediction and probabilities. Counts by class are matrices of groups × classes."""
 
     classes: Sequence[str]
-    scores: Floats  # classes × rows, as the model gave them
-    chances: Floats  # likewise, calibrated
+    scores: PerClass  # as the model gave them
+    chances: PerClass  # calibrated
     predictions: Ints  # `len(classes)` for a class that the baseline has no label of
     cells: Cells
     layout: Layout
@@ -89,26 +101,25 @@ class Estimation:
     def of(cls, calibration: Calibration, predictions: pa.ChunkedArray, scores: Scores, models: Sequence[str | None],
            cells: Cells, layout: Layout) -> "Estimation":  # fmt: skip
         classes, names = calibration.classes, class_names(predictions, None)
-        matrix = np.array(scores(classes))
-        is_known = names.is_valid().to_numpy(zero_copy_only=False) & ~np.isnan(matrix).any(axis=0)
-        matrix, cells, predicted = matrix[:, is_known], cells[is_known], places_of(names, classes)
-        return cls(classes, matrix, calibration.chances(matrix, cells, models), predicted[is_known], cells, layout)
+        is_known, known = complete_rows(scores(classes), names.is_valid().to_numpy(zero_copy_only=False))
+        cells, predicted = cells[is_known], places_of(names, classes)[is_known]
+        return cls(classes, known, calibration.chances(known, cells, models), predicted, cells, layout)
 
-    def _totals(self, weights_by_class: Sequence[np.ndarray]) -> Floats:
-        by_cell = [np.bincount(self.cells, weights, len(self.layout.members)) for weights in weights_by_class]
+    def _totals(self, weights_by_class: Iterable[np.ndarray]) -> Floats:
+        by_cell = (np.bincount(self.cells, weights, len(self.layout.members)) for weights in weights_by_class)
         return np.column_stack([self.layout.sums(totals)[:-1] for totals in by_cell])
 
     @lazy
     def hits(self) -> Floats:
-        return self._totals([chances * (self.predictions == label) for label, chances in enumerate(self.chances)])
+        return self._totals(chances * (self.predictions == label) for label, chances in enumerate(self.chances))
 
     @lazy
     def predicted(self) -> Floats:
-        return self._totals([self.predictions == label for label in range(len(self.classes))])
+        return self._totals(self.predictions == label for label in range(len(self.classes)))
 
     @lazy
     def support(self) -> Floats:
-        return self._totals(list(self.chances))
+        return self._totals(self.chances)
 
     @lazy
     def rows(self) -> Floats:
@@ -153,7 +164,10 @@ class Estimation:
         per_row = ratio(np.ones(1), support, otherwise=0)
         layers = [layer.take(self.cells) for layer in self.layout.members.T]
         # A row's weight as a loser to any class, such that each class's losers weigh 1 in all.
-        evened = [(self.chances * per_row[groups].T).sum(axis=0) for groups in layers]
+        evened = np.zeros((len(layers), len(self.cells)))
+        for label, chances in enumerate(self.chances):
+            for layer, groups in enumerate(layers):
+                evened[layer] += chances * per_row[groups, label]
         weighted, macro = np.zeros((2, len(support)))
         for label, (scores, chances) in enumerate(zip(self.scores, self.chances, strict=True)):
             order = np.argsort(scores)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from limno.errors import InvalidInput
-from limno.stats.arrays import ratio, renumber
+from limno.stats.arrays import offsets_of, ratio, renumber
 from limno.stats.classes import ALIASES, class_names, pair_averages, places_of
 from limno.stats.comparison import side_of
 from limno.stats.distributions import Distributions, Layout
@@ -18,9 +19,32 @@ from limno.stats.observations import Observations
 from limno.stats.sortable import as_floats
 
 _EPSILON = np.finfo(np.float64).eps
+_MOST_HELD = 8  # classes whose values for every row are in memory together
 
 # Given the names of the labels that occur: each one's probability in every row, NaN where a row has none.
-Scores = Callable[[Sequence[str]], list[Floats]]
+Scores = Callable[[Sequence[str]], Sequence[Floats]]
+
+
+class PerClass(Sequence[Floats]):
+    """A value in each row for each class. With many classes, one's are worked out each time that they are needed."""
+
+    def __init__(self, count: int, values_of: Callable[[int], Floats]) -> None:
+        self._count = count
+        self._values_of = cache(values_of) if count <= _MOST_HELD else values_of
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, number: int) -> Floats:  # type: ignore[override]
+        return self._values_of(range(self._count)[number])
+
+
+def complete_rows(scores: Sequence[Floats], is_wanted: Flags) -> tuple[Flags, PerClass]:
+    """Say which of the wanted rows have a probability for every class, and return theirs."""
+    is_kept = is_wanted.copy()
+    for numbers in scores:
+        is_kept &= ~np.isnan(numbers)
+    return is_kept, PerClass(len(scores), lambda number: scores[number][is_kept])
 
 
 def _numbers(values: pa.ChunkedArray) -> Floats:
@@ -59,15 +83,22 @@ def column_per_class(columns: Mapping[str, pa.ChunkedArray]) -> Scores:
 def map_by_class(values: pa.ChunkedArray) -> Scores:
     """A class that a map leaves out has probability 0."""
 
-    def scores(classes: Sequence[str]) -> list[Floats]:
+    def scores(classes: Sequence[str]) -> PerClass:
         maps = values.combine_chunks().cast(pa.list_(values.type.field(0)))
         keys, probabilities = (pa.chunked_array([field]) for field in maps.flatten().flatten())
         names = class_names(keys, None)
         sizes = pc.list_value_length(maps).fill_null(0).to_numpy()
-        matrix = np.zeros((len(classes) + 1, len(maps)))
-        matrix[:, sizes == 0] = np.nan
-        matrix[places_of(names, classes), np.repeat(np.arange(len(maps)), sizes)] = _numbers(probabilities)
-        return list(matrix[:-1])
+        places = places_of(names, classes).astype(np.min_scalar_type(len(classes)))
+        order, offsets = np.argsort(places, kind="stable"), offsets_of(np.bincount(places, minlength=len(classes)))
+        rows, numbers = np.repeat(np.arange(len(maps)), sizes)[order], _numbers(probabilities)[order]
+        blank = np.where(sizes == 0, np.nan, 0)
+
+        def of_class(number: int) -> Floats:
+            own, entries = blank.copy(), slice(*offsets[number : number + 2])
+            own[rows[entries]] = numbers[entries]
+            return own
+
+        return PerClass(len(classes), of_class)
 
     return scores
 
@@ -77,7 +108,7 @@ class Probabilities:
     """The rows that have a label, a prediction and probabilities. Labels number the classes that occur in them."""
 
     classes: Sequence[str]
-    scores: Floats  # classes × rows
+    scores: PerClass
     labels: Cells
     cells: Cells
     layout: Layout
@@ -89,12 +120,13 @@ class Probabilities:
             return None
         occurring, places = renumber(labels[is_judged], len(classes))
         names = [classes[code] for code in occurring]
-        matrix = np.array([numbers[is_judged] for numbers in scores(names)])
-        is_complete = ~np.isnan(matrix).any(axis=0)
-        return cls(names, matrix[:, is_complete], places[is_complete], cells[is_judged][is_complete], layout)
+        is_kept, kept = complete_rows(scores(names), is_judged)
+        return cls(names, kept, places[is_kept[is_judged]], cells[is_kept], layout)
 
     def log_loss(self) -> Floats:
-        of_label = self.scores[self.labels, np.arange(len(self.labels))]
+        of_label = np.empty(len(self.labels))
+        for label, scores in enumerate(self.scores):
+            np.copyto(of_label, scores, where=self.labels == label)
         losses = np.where((of_label >= 0) & (of_label <= 1), -np.log(np.clip(of_label, _EPSILON, 1 - _EPSILON)), np.nan)
         return Distributions.of(Observations.of(pa.chunked_array([losses]), self.cells), self.layout).mean()
 
