@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import pytest
+
 from limno.cli.output import Format, say, show, show_one
 
 
@@ -36,3 +38,11 @@ def test_escapes_and_markup_stay_text(capsys):
 def test_columns_line_up(capsys):
     show([{"city": "東京", "n": 5, "hidden": 1}, {"city": "Paris", "n": 120}], Format.TABLE, ["city", "n"])
     assert capsys.readouterr().out.splitlines() == ["city     n", "-----  ---", "東京     5", "Paris  120"]
+
+
+@pytest.mark.parametrize("value", ["date'0001-01-01' - 1", "map(array(1), 2)"])
+def test_a_value_that_python_cannot_hold_names_its_column_and_the_fix(cli, value):
+    outcome = cli("sql", f"SELECT {value} AS odd")
+    assert outcome.code == 2
+    assert "'odd'" in outcome.err
+    assert cli("sql", f"SELECT cast({value} AS string)").code == 0

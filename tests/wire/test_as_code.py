@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+from limno.spec.documents import read_yaml
 from limno.wire import legacy
 from tests.workspace.fixtures import ORDERS, TODAY
 
@@ -109,6 +110,11 @@ def test_a_bad_file_changes_nothing(lake, orders, cli, tmp_path, content, compla
     outcome = cli("apply", tmp_path / "bad.yaml")
     assert (outcome.code, lake.monitors.list()) == (2, [])
     assert complaint in outcome.err
+
+
+def test_words_and_codes_stay_text(tmp_path):
+    (tmp_path / "words.yaml").write_text("[yes, No, on, +10:00, 010, true, 10, 0]")
+    assert read_yaml(tmp_path / "words.yaml") == ["yes", "No", "on", "+10:00", "010", True, 10, 0]
 
 
 def test_the_legacy_format_is_read_by_the_real_sdk_and_loses_nothing(lake, orders):

@@ -1,5 +1,6 @@
 """YAML and JSON files that people write."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,16 @@ from limno.errors import InvalidInput, LimitExceeded
 
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 1_000_000  # with every alias written out
+_PLAIN_TEXT = re.compile(r"yes|no|on|off|.*:.*|0\d+", re.IGNORECASE)
+
+
+class _Loader(yaml.SafeLoader):
+    """As in YAML 1.2, `yes`, `on` and `+10:00` are text, not Booleans and a number in base 60. So is a code, `010`."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag: str = super().resolve(kind, value, implicit)
+        is_text = tag.endswith((":bool", ":int")) and _PLAIN_TEXT.fullmatch(value)
+        return self.DEFAULT_SCALAR_TAG if is_text else tag
 
 
 def read_yaml(path: Path, field: str | None = None) -> Any:
@@ -20,7 +31,7 @@ def read_yaml(path: Path, field: str | None = None) -> Any:
     if len(content) > MAX_BYTES:
         raise LimitExceeded(f"{path} is larger than {MAX_BYTES >> 20} MiB. Split it.", field)
     try:
-        loader = yaml.SafeLoader(content)
+        loader = _Loader(content)
         node = loader.get_single_node()
         if node and _check(node, {}) > MAX_VALUES:
             raise LimitExceeded(f"{path} holds more than {MAX_VALUES:,} values, counting its aliases. Split it.", field)

@@ -10,6 +10,8 @@ from decimal import Decimal
 from itertools import chain, count
 from typing import Any, TextIO
 
+from limno.errors import InvalidInput
+
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?")
@@ -67,4 +69,15 @@ def arrow_rows(table: Any) -> tuple[list[str], list[dict[str, Any]]]:
     names: dict[str, None] = {}
     for name in table.column_names:
         names[next(n for n in chain([name], (f"{name}_{number}" for number in count(2))) if n not in names)] = None
-    return list(names), table.rename_columns(list(names)).to_pylist(maps_as_pydicts="lossy")
+    columns = map(_values, names, table.columns)
+    return list(names), [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _values(name: str, column: Any) -> list[Any]:
+    try:
+        return list(column.to_pylist(maps_as_pydicts="lossy"))
+    except (OverflowError, ValueError, TypeError):
+        raise InvalidInput(
+            f"The column {name!r} holds a time outside the years 1 to 9999, or a map with nested keys, which cannot be "
+            "shown as it is. Cast it to string."
+        ) from None

@@ -89,7 +89,8 @@ def _included(patterns: Any, folder: Path) -> list[Path]:
 def _choose(targets: dict[str, Any], name: str | None) -> tuple[str | None, dict[str, Any]]:
     if not targets:
         return name, {}
-    defaults = [key for key, body in targets.items() if len(targets) == 1 or mapping(body, key).get("default")]
+    marks = {key: str(mapping(body, key).get("default")).lower() for key, body in targets.items()}
+    defaults = [key for key, mark in marks.items() if len(targets) == 1 or mark in ("true", "yes", "on")]
     name = name or next(iter(defaults), None)
     if name is None or name not in targets:
         raise InvalidInput(f"Name one of the bundle's targets with --target. {suggest(name or '', targets, 'Targets')}")
