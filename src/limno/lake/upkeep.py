@@ -5,10 +5,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from limno.lake import delta, log, storage
-from limno.lake.source import Location
-from limno.lake.writing import WrittenFile, writing_to
+import pyarrow as pa
 
+from limno.lake import delta, log, storage
+from limno.lake.fragments import FileFragment
+from limno.lake.source import Location
+from limno.lake.writing import WrittenFile, commit, write_file, writing_to
+
+MOST_SMALL_FILES = 12
+_SMALL_BYTES = 8 << 20
 _CHECKPOINT_INTERVAL = 20  # commits
 _OUR_FILE = re.compile(r"[\w-]+-[0-9a-f]{32}\.parquet(#\d+)?")
 
@@ -16,6 +21,27 @@ _OUR_FILE = re.compile(r"[\w-]+-[0-9a-f]{32}\.parquet(#\d+)?")
 def discard(location: Location, files: Iterable[WrittenFile]) -> None:
     """Delete files that were written but will not be committed."""
     _delete(storage.locate(location), [file.path for file in files])
+
+
+def compact(location: Location, full_rows: int) -> None:
+    """Merge small files of about one size, so that a row is rewritten only a logarithmic number of times.
+
+    A file is small below `full_rows` rows and 8 MB.
+    """
+    table = delta.open_delta(location)
+    whole_files = [part for part in table.fragments if isinstance(part, FileFragment) and part.row_groups is None]
+    small = [file for file in whole_files if file.size < _SMALL_BYTES and file.rows < full_rows]
+    if len(small) <= MOST_SMALL_FILES:
+        return
+    chosen, rows = list[FileFragment](), 0
+    for file in sorted(small, key=lambda file: file.rows):
+        if (len(chosen) >= MOST_SMALL_FILES // 2 and file.rows > rows) or rows >= full_rows:
+            break
+        chosen.append(file)
+        rows += file.rows
+    merged = write_file(location, pa.concat_tables(file.read(table.schema.names) for file in chosen))
+    replaced = [file.identity for file in chosen]
+    commit(location, table.schema, [merged], replaced, data_change=False, read_version=table.version)
 
 
 def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime | None = None) -> int:
@@ -31,8 +57,8 @@ def tidy(location: Location, keep: timedelta = timedelta(hours=1), now: datetime
     version = oldest = table.version()
     needed = set(delta.live_files(location, table)["path"].to_pylist())
     with suppress(log.LogCleanedUp):
-        while oldest > 0 and (commit := next(log.commits(location, oldest - 1, oldest))).time > cutoff:
-            needed.update(file.path for file in commit.removed)
+        while oldest > 0 and (logged := next(log.commits(location, oldest - 1, oldest))).time > cutoff:
+            needed.update(file.path for file in logged.removed)
             oldest -= 1
     unneeded = [name for name in storage.names_in(location) if name not in needed and _OUR_FILE.fullmatch(name)]
     stale = [name for name in unneeded if (storage.file_info(storage.child(location, name)).mtime or cutoff) <= cutoff]

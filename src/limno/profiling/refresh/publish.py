@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from limno.lake.delta import open_delta
 from limno.lake.source import Fragment, Location, Source
-from limno.lake.upkeep import tidy
+from limno.lake.upkeep import MOST_SMALL_FILES, compact, tidy
 from limno.lake.writing import commit, write_file
 from limno.profiling import tables
 from limno.profiling.clock import instant_of
@@ -22,8 +22,6 @@ from limno.profiling.windows import Instants
 Windows = Mapping[str | None, Instants]  # starts, by granularity; snapshots have none
 Flags = NDArray[np.bool_]
 _KEYS = ("window", "granularity", "window_cmp", "is_expired")
-_SMALL_FILE = 8 << 20  # bytes
-_MOST_SMALL_FILES = 12
 _MERGED_ROWS = 32_768
 _REPLACED_FILES_STAY = timedelta(minutes=20)  # longer than any query may run
 
@@ -103,7 +101,8 @@ def publish(location: Location, schema: pa.Schema, produced: Produced, swap: Swa
             overwrite=is_reshaped,
             read_version=table.version,
         )
-        _compact(location, len(table.fragments) + len(added) - len(stays))
+        if len(table.fragments) + len(added) - len(stays) > MOST_SMALL_FILES:
+            compact(location, _MERGED_ROWS)
         tidy(location, _REPLACED_FILES_STAY)
 
 
@@ -133,24 +132,3 @@ def _reshaped_columns(
                 name += "_before"  # the same name, now of another type
             columns[left.with_name(name)] = left.name
     return columns
-
-
-def _compact(location: Location, file_count: int) -> None:
-    """Merge small files of about one size, so that a row is rewritten only a logarithmic number of times."""
-    if file_count <= _MOST_SMALL_FILES:
-        return
-    table = open_delta(location)
-    small = sorted(
-        (file for file in table.fragments if file.size < _SMALL_FILE and file.rows < _MERGED_ROWS),
-        key=lambda file: file.rows,
-    )
-    if len(small) <= _MOST_SMALL_FILES:
-        return
-    chosen, rows = list[Fragment](), 0
-    for file in small:
-        if (len(chosen) >= _MOST_SMALL_FILES // 2 and file.rows > rows) or rows >= _MERGED_ROWS:
-            break
-        chosen.append(file)
-        rows += file.rows
-    merged = write_file(location, pa.concat_tables([file.read(table.schema.names) for file in chosen]))
-    commit(location, table.schema, [merged], _paths(chosen), data_change=False, read_version=table.version)

@@ -9,10 +9,7 @@ import pyarrow.json
 from pydantic_core import to_json
 
 from limno.lake import log
-from limno.lake.delta import open_delta
-from limno.lake.fragments import FileFragment
-from limno.lake.source import Location
-from limno.lake.upkeep import tidy
+from limno.lake.upkeep import compact, tidy
 from limno.lake.writing import commit, write_file
 from limno.workspace.health.reports import Report
 from limno.workspace.locks import locked_everywhere
@@ -80,18 +77,5 @@ def append(workspace: "Workspace", reports: Sequence[Report]) -> None:
         if reports or not log.is_delta(location):
             files = [write_file(location, as_table(reports))] if reports else []
             if commit(location, SCHEMA, files) % _TIDY_EVERY == _TIDY_EVERY - 1:
-                _compact(location)
+                compact(location, _FULL_FILE)
                 tidy(location)
-
-
-def _compact(location: Location) -> None:
-    """Merge the smallest files, and a larger one only with as many rows again, so that no row is rewritten often."""
-    parts = [part for part in open_delta(location).fragments if isinstance(part, FileFragment)]
-    merged: list[FileFragment] = []
-    for part in sorted(parts, key=lambda part: part.rows):
-        rows = sum(each.rows for each in merged)
-        if part.row_groups is None and part.rows < _FULL_FILE and (len(parts) - len(merged) > 8 or part.rows <= rows):
-            merged.append(part)
-    if len(merged) > 1:
-        file = write_file(location, pa.concat_tables(part.read(SCHEMA.names) for part in merged).combine_chunks())
-        commit(location, SCHEMA, [file], [part.identity for part in merged], data_change=False)
