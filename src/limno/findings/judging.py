@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from limno.findings import checks, schema
+from limno.findings import checks, quality, schema
 from limno.findings.causes import Causes
 from limno.findings.history import History
 from limno.findings.rows import Rows
@@ -56,6 +56,7 @@ class Judgement(NamedTuple):
     timeline: Timeline
     first: int  # the earliest of its windows that was judged
     findings: list[Finding]  # oldest first, and within a window the worst
+    labelled: Window | None = None  # the newest whose labels are in
 
     @property
     def granularity(self) -> str | None:
@@ -89,7 +90,8 @@ def _judge(history: History, spec: ProfileSpec, since: int) -> Judgement:
         changes = (each for each in schema.findings(history) if each.column_name not in spec.exclude)
         found += (each for each in changes if instant_of(each.window.end) > since)
     found.sort(key=lambda each: (each.window.start, -each.score, each.column_name, each.kind, each.metric))
-    return Judgement(timeline, first, found)
+    labelled = quality.newest_labelled(history) if spec.problem else None
+    return Judgement(timeline, first, found, None if labelled is None else timeline.window(labelled))
 
 
 def bands(

@@ -51,6 +51,15 @@ def gauges(history: History, problem: str | None) -> list[Gauge]:
     return scored + _estimates(history, series)
 
 
+def newest_labelled(history: History) -> int | None:
+    """Return the newest window that has about as many of its labels as windows usually get."""
+    coverage, rows = (history.of(metric, slice(1))[0] for metric in ("label_coverage", "count"))
+    scored = np.flatnonzero(coverage * rows >= 100 * _FEWEST_LABELS)
+    if not len(scored):
+        return None
+    return int(scored[coverage[scored] >= np.median(coverage[scored]) * _LABELLED / 100][-1])
+
+
 def _least(metric: str) -> float:
     """AUC runs from ½ rather than from 0, so half the change means as much."""
     return _LEAST_ANGLE / 2 if "roc_auc" in metric else _LEAST_ANGLE

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from limno.spec.findings import Finding, FindingKind
+from limno.spec.findings import Finding, FindingKind, Window
 from limno.spec.incidents import DISMISSAL_LASTS, MUCH_WORSE, VOLUME, Signal
 from limno.spec.profile import ALL_MODELS, TABLE_ROW
 from limno.spec.verdicts import TABLE_UNREADABLE, Measure, Verdict
@@ -42,6 +42,7 @@ _KINDS = {
     FindingKind.NEW_SLICE: "new slice",
     FindingKind.VANISHED_SLICE: "slice gone",
     FindingKind.SCHEMA: "schema change",
+    FindingKind.MODEL_QUALITY: "{score}",
 }
 
 
@@ -66,11 +67,16 @@ def dismiss_health(store: Store, table_id: str, by: str) -> None:
 
 
 def from_findings(
-    store: Store, monitor: Monitor, findings: Iterable[Finding], latest: Mapping[str | None, datetime]
+    store: Store,
+    monitor: Monitor,
+    findings: Iterable[Finding],
+    latest: Mapping[str | None, datetime],
+    labelled: Mapping[str | None, Window] | None = None,
 ) -> None:
     """Take in what a refresh has judged, given the end of each granularity's newest finished window.
 
     `findings` are all those of these windows, and any of earlier ones. `monitor` is as it was before the refresh.
+    Labels come late, so for model quality every window from the newest `labelled` one on stands for the present.
     """
     with store.writing():
         stored = store.rows(problems.select().filter_by(source=FINDINGS, entry_id=monitor.table_id))
@@ -81,9 +87,11 @@ def from_findings(
         unjudged = set(granularities).difference(latest)
         signals = {key: signal for key, signal in active.items() if signal.granularity in unjudged}
         for finding in sorted(findings, key=lambda finding: finding.window.end):
-            window = finding.window
-            is_latest = window.end == latest.get(finding.granularity)
-            is_recent = now() - window.end < max(RECENT, window.end - window.start)
+            window, scored = finding.window, (labelled or {}).get(finding.granularity)
+            is_last_word = scored and _needs_labels(finding) and window.end >= scored.end
+            stands_until = latest[finding.granularity] if is_last_word else window.end
+            is_latest = stands_until == latest.get(finding.granularity)
+            is_recent = now() - stands_until < max(RECENT, window.end - window.start)
             # A fault that came and went between two refreshes is news too.
             is_unseen = monitor.refreshed_at is not None and window.end > monitor.refreshed_at
             if (is_latest or is_unseen) and not is_dismissed(finding):
@@ -120,6 +128,10 @@ def sweep(store: Store) -> int:
         orphans = [row for row in rows if row.entry_id not in watched[row.source]]
         clear(store, orphans, "no longer watched")
         return len(orphans) + announce(store, IS_OPEN)
+
+
+def _needs_labels(finding: Finding) -> bool:
+    return finding.kind == FindingKind.MODEL_QUALITY and not finding.metric.startswith("estimated_")
 
 
 def _excuses(old: Signal, until: datetime, new: Signal) -> bool:
@@ -174,10 +186,11 @@ def _finding_signal(finding: Finding) -> Signal:
     places = [f"{finding.slice_key} = {finding.slice_value or 'null'}"] if finding.slice_key else []
     places += [f"model {finding.model_id}"] if finding.model_id != ALL_MODELS else []
     is_volume = finding.kind in (FindingKind.ROW_COUNT, FindingKind.VANISHED_SLICE)
+    words = {"column": column, "metric": finding.metric, "score": finding.metric.replace("_", " ")}
     return Signal(
         key=f"{finding.granularity} {finding.kind} {finding.column_name} {finding.metric} {places}",
         kind=finding.kind.value,
-        label=_KINDS.get(finding.kind, "{metric}").format(column=column, metric=finding.metric),
+        label=_KINDS.get(finding.kind, "{metric}").format_map(words),
         cause=VOLUME if is_volume else f"column {column}" if column else finding.kind.value,
         message=finding.message,
         severity=finding.severity,

@@ -4,7 +4,7 @@ The state is saved last. If a refresh is killed before that, the next finds that
 state remembers them, and judges everything.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from statistics import median_low
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from limno.lake.types import spark_name
 from limno.profiling.clock import instant_of
 from limno.profiling.refresh import RefreshJob
 from limno.profiling.refresh.checkpoint import fingerprint
-from limno.spec.findings import Finding
+from limno.spec.findings import Finding, FindingKind, Window
 from limno.spec.names import TABLE
 from limno.stats.columns import columns_of
 from limno.workspace import entries as stored
@@ -97,7 +97,21 @@ class Judging:
             gained = (each for each in found if since is not None and _identity(each) not in known)
             state.current = [(name or None, each.latest) for name, each in state.progress.items() if each.latest]
             state.current += dict.fromkeys((each.granularity, each.window) for each in gained)
-            from_findings(store, self._monitor, found, latest)
+            labelled = {
+                own.granularity: own.labelled for own in judgements if own.labelled and own.granularity in latest
+            }
+            from_findings(store, self._monitor, [*self._standing(labelled, since), *found], latest, labelled)
+
+    def _standing(
+        self, labelled: Mapping[str | None, Window], since: Mapping[str | None, datetime] | None
+    ) -> list[Finding]:
+        """Return the findings of model quality that are still the last word, though not judged again this time."""
+        from limno.workspace.findings_table import read
+
+        if since is None or not (starts := [own.start for name, own in labelled.items() if own.end <= since[name]]):
+            return []
+        kept = (each for each in read(self._table.place, min(starts)) if each.kind == FindingKind.MODEL_QUALITY)
+        return [each for each in kept if each.granularity in labelled and each.window.end <= since[each.granularity]]
 
     def _with_schema(self, judgement: "Judgement") -> list[Finding]:
         starts = set(judgement.timeline.starts[judgement.first :].tolist())
