@@ -130,3 +130,10 @@ def test_an_empty_table_is_not_an_error(cli, tmp_path, options):
 def test_a_model_id_that_cannot_work_is_refused(column, values, words):
     with pytest.raises(limno.LimnoError, match=words):
         limno.profile(pa.table({column: values}), model_id=column)
+
+
+def test_a_header_alone_can_be_an_inference_log(cli, tmp_path):
+    (tmp_path / "log.csv").write_text("p,y\n")
+    assert (
+        cli("profile", tmp_path / "log.csv", "--problem", "regression", "--prediction", "p", "--label", "y").code == 0
+    )

@@ -107,3 +107,9 @@ def test_a_metric_is_null_for_a_baseline_that_lacks_its_columns():
         0,
         1,
     )
+
+
+def test_a_metric_that_could_only_be_null_is_refused():
+    on_other_rows = {"name": "rms", "type": "derived", "definition": "sqrt(squares)"}
+    with pytest.raises(limno.LimnoError, match="only on the rows of x, z"):
+        limno.profile(log(0, 5), metrics=[METRICS[2], on_other_rows])

@@ -67,7 +67,7 @@ def test_deleting_a_user_hands_over_what_they_own(lake, workspace):
 
 
 def test_arguments_are_checked_from_annotations(lake):
-    with pytest.raises(InvalidInput, match="name: Input should be a valid string"):
+    with pytest.raises(InvalidInput, match="name: Give text"):
         lake.users.create(5)
     with pytest.raises(InvalidInput, match="unexpected keyword argument 'boss'"):
         lake.users.create("ana", boss=True)

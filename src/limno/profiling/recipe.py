@@ -203,7 +203,10 @@ def _compile_slice(text: str, source: Source, spec: ProfileSpec) -> Expression:
         is_column = text in source.schema.names and not text.isidentifier()  # such as `net amount`, unquoted
         expression = compile_expression(quote_name(text) if is_column else text, source.schema, spec.timezone)
     except InvalidInput as error:
-        raise type(error)(f"Cannot slice {source.name} by {text!r}. {error}", "slices") from None
+        odd = (name for name in source.schema.names if name and not name.isidentifier())
+        bare = next((name for name in odd if name.lower() in text.lower() and quote_name(name) not in text), None)
+        advice = f" Put that column's name in backticks: {quote_name(bare)}." if bare else ""
+        raise type(error)(f"Cannot slice {source.name} by {text!r}. {error}{advice}", "slices") from None
     if pa.types.is_nested(expression.type):
         raise InvalidInput(
             f"The slice {text!r} is of type {spark_name(expression.type)}. Slice by one of its fields or elements.",
@@ -234,7 +237,8 @@ def _is_untyped(column: Column, source: Source) -> bool:
     return (
         column.kind is Kind.TEXT
         and not source.location
-        and any(part.rows for part in source.fragments)
+        # A view that is only being checked has no rows either, but it does have types.
+        and (any(part.rows for part in source.fragments) or all(field.type == pa.string() for field in source.schema))
         and all(
             column.values_in(part.read(top).column(0)).null_count == part.rows
             for part in prefetched(source.fragments, top)

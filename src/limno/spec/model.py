@@ -6,6 +6,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from limno.errors import InvalidInput, suggest
 
+_PLAINER = {
+    "string_type": "Give text, in quotes if it looks like a number",
+    "tuple_type": "Give a list",
+    "missing": "This setting is required",
+}
+
 
 class Model(BaseModel):
     """An immutable value that refuses unknown keys. Build it from users' input with `parse`."""
@@ -34,4 +40,5 @@ def invalid_input(error: ValidationError) -> InvalidInput:
     first = error.errors()[0]
     field = ".".join(map(str, first["loc"]))
     complaint = first["msg"].removeprefix("Value error, ").rstrip(".")
+    complaint = _PLAINER.get(first["type"], complaint)
     return InvalidInput(f"{field}: {complaint}." if field else f"{complaint}.", field or None)

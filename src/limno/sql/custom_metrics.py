@@ -44,6 +44,9 @@ def compile_metrics(
     }
     profile_fields = [compiler.field_of(metric) for metric in (*by_type["aggregate"], *by_type["derived"])]
     rows = pa.schema([*profile_schema, *profile_fields])
+    for metric in spec.metrics:
+        with _blaming(metric):
+            compiler.filled_for[metric.name] = set(compiler.input_columns(metric))
     return CustomMetrics(
         profile_fields,
         [compiler.field_of(metric) for metric in by_type["drift"]],
@@ -59,6 +62,7 @@ class _Compiler:
     spec: ProfileSpec
     session: Session
     source: Scope = field(default_factory=Scope)
+    filled_for: dict[str, set[str]] = field(default_factory=dict)  # the column names whose rows each metric is on
 
     def field_of(self, metric: CustomMetric) -> pa.Field:
         with _blaming(metric):
@@ -68,7 +72,7 @@ class _Compiler:
         """Return a metric's plan for each of its input columns."""
         plans = []
         with _blaming(metric):
-            for column_name in self._input_columns(metric):
+            for column_name in self.input_columns(metric):
                 own = {} if column_name == TABLE_ROW else {"input_column": column_name}
                 grouping = Grouping(Steps(self.session.new_name), Steps(self.session.new_name))
                 translate = Translator(self.session, self.source, "a custom metric", grouping)
@@ -95,7 +99,13 @@ class _Compiler:
             inputs = {
                 column.value.sql: (n, rows.field(column.name)) for n, column in columns if column.value.sql in read
             }
-            formula = Formula(metric.name, frozenset(self._input_columns(metric)), value, inputs)
+            formula = Formula(metric.name, frozenset(self.input_columns(metric)), value, inputs)
+            for _, used in inputs.values():
+                if formula.column_names.isdisjoint(others := self.filled_for.get(used.name, formula.column_names)):
+                    raise InvalidInput(
+                        f"It reads {used.name}, which is only on the rows of {', '.join(sorted(others))}, "
+                        "so it would always be null. Give it those input_columns."
+                    )
             formula.compute([no_rows(rows)] * len(sides))
             return formula
 
@@ -106,7 +116,7 @@ class _Compiler:
     def _as_output(self, value: Value, metric: CustomMetric) -> Value:
         return for_output(cast(value, arrow_type(metric.output_data_type), self.session.clock))
 
-    def _input_columns(self, metric: CustomMetric) -> list[str]:
+    def input_columns(self, metric: CustomMetric) -> list[str]:
         names = [TABLE_ROW, *(column.name for column in self.source.columns)]
         spellings = {name.lower(): name for name in names} | {name: name for name in names}
         excluded = {name.lower() for name in self.spec.exclude}

@@ -14,6 +14,7 @@ from limno.lake.times import parse_matching
 
 _MAX_EXACT_INTEGER = 2**53
 _CURRENCY = r"(?:[$€£¥₹]\s?|\s?[$€£¥₹])"
+_IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$"
 _SPACES = "'’ \u00a0\u202f"  # between thousands
 
 
@@ -65,6 +66,8 @@ def _read_numbers(decimal: str, preferred: list[pa.DataType], text: pa.ChunkedAr
         numbers = convert(text if decimal == "." else pc.replace_substring(text, ",", "."))
         if numbers is not None:
             return numbers
+    if pc.all(pc.match_substring_regex(text, _IP_ADDRESS)).as_py():  # 192.168.100.200 is no German number
+        return pa.chunked_array([pa.nulls(len(text), pa.float64())])
     groups = f"[{thousands}{_SPACES}]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{groups}\d\d\d?)*{groups}\d\d\d)"
     body = rf"{_CURRENCY}?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?{_CURRENCY}?"
