@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from limno.errors import InvalidInput
 
+_MAX_LENGTH = 200  # characters
 OFFSET = r"Z|(?:UTC|GMT|UT)?[+-]\d{1,2}(?::\d\d?|\d\d){0,2}|UTC|GMT|UT"
 _ZONE = rf"{OFFSET}|[A-Z][\w/+-]+"
 # What Spark's to_timestamp reads, less a bare time of day and years of over four digits.
@@ -36,6 +37,8 @@ Token = tuple[str, str]  # a part's name, or else the expression for what stands
 @lru_cache(maxsize=64)
 def expression_for(pattern: str) -> str:
     """Return the expression for a pattern such as `dd/MM/yyyy HH:mm` or `%d/%m/%Y %H:%M`."""
+    if len(pattern) > _MAX_LENGTH or re.search(r"[\ud800-\udfff]", pattern):
+        raise _refusal(pattern[:_MAX_LENGTH], f"it takes at most {_MAX_LENGTH} characters of valid text")
     tokens = _strptime_tokens(pattern) if "%" in pattern else _java_tokens(pattern)
     _check([part for part, _ in tokens if part], pattern)
     pieces = []

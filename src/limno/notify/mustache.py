@@ -10,6 +10,7 @@ from limno.spec.text import spelled
 
 MAX_OUTPUT = 500_000  # characters, with one more for each tag that is visited
 MAX_DEPTH = 10
+MAX_NAME = 255
 _TAG = re.compile(r"\{\{\{([^{}]*)\}\}\}|\{\{([#^/!&]?)([^{}]*)\}\}")
 
 
@@ -45,6 +46,8 @@ def _parse(template: str) -> list[_Tag | str]:
             if len(opened) == 1 or opened.pop().name != tag.name:
                 raise InvalidInput(f"The template has {match[0]} where no such section is open.")
         elif tag.sign != "!":
+            if len(tag.name) > MAX_NAME:
+                raise LimitExceeded(f"A name in a template may be at most {MAX_NAME} characters long.")
             opened[-1].inside.append(tag)
             if tag.sign in ("#", "^"):
                 opened.append(tag)

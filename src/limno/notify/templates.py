@@ -1,9 +1,8 @@
 """An alert's own subject and body: HTML with Mustache's `{{NAME}}`, or Markdown with `@NAME`."""
 
 import re
-from collections.abc import Mapping
-from html import escape
-from html.parser import HTMLParser
+from collections.abc import Iterator, Mapping
+from html import escape, unescape
 from typing import Any
 
 from limno.errors import InvalidInput, LimitExceeded, suggest
@@ -16,6 +15,14 @@ VARIABLES = (
 )  # fmt: skip
 _AT_NAME = re.compile(rf"(?<!\w)@({'|'.join(VARIABLES)})\b")
 _BLOCKS = {"p", "div", "br", "tr", "li", "table", "pre", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
+_OPENERS = {"li": "\n- ", "td": " | ", "th": " | "}
+# Not html.parser, which raises on `<![` and takes minutes over a few thousand tags that are left open.
+_MARKUP = re.compile(
+    r"""<(?P<end>/?)(?P<name>[a-z][^\s<>/]*+)(?P<attributes>(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)>"""
+    r"|<!--.*?(?:-->|\Z)|<[!?][^<>]*+>",
+    re.IGNORECASE | re.DOTALL,
+)
+_HREF = re.compile(r"""\shref\s*+=\s*+("[^"]*"|'[^']*'|\S+)""", re.IGNORECASE)
 
 
 class Html(str):
@@ -42,16 +49,13 @@ def to_html(template: str, form: str | None, values: Mapping[str, Any]) -> str:
 
     html = MarkdownIt("js-default", {"breaks": True}).render(template)  # before any value is in it
     written = {name: _write(values[name]) for name in VARIABLES}
-    if sum(len(written[name]) for name in _AT_NAME.findall(html)) > mustache.MAX_OUTPUT:
+    if len(html) + sum(len(written[name]) for name in _AT_NAME.findall(html)) > mustache.MAX_OUTPUT:
         raise LimitExceeded(f"The template gives more than {mustache.MAX_OUTPUT:,} characters.")
     return _AT_NAME.sub(lambda match: written[match[1]], html)
 
 
 def to_text(html: str) -> str:
-    reader = _TextReader()
-    reader.feed(html)
-    reader.close()
-    lines = (" ".join(line.split()).removeprefix("| ") for line in "".join(reader.pieces).split("\n"))
+    lines = (" ".join(line.split()).removeprefix("| ") for line in "".join(_pieces(html)).split("\n"))
     return "\n".join(filter(None, lines))
 
 
@@ -65,21 +69,22 @@ def _write(value: Any) -> str:
     return value if isinstance(value, Html) else escape(spelled(value))
 
 
-class _TextReader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._link: str | None = None
+def _pieces(html: str) -> Iterator[str]:
+    position, link = 0, ""
+    for tag in _MARKUP.finditer(html):
+        yield (text := _unescaped(html[position : tag.start()]))
+        position, name = tag.end(), (tag["name"] or "").lower()
+        if name == "a" and not tag["end"]:
+            link = _unescaped(found[1].strip("\"'")) if (found := _HREF.search(tag["attributes"])) else ""
+        elif name == "a" and link:
+            yield f" ({link})" if link != text else ""
+            link = ""
+        yield ("" if tag["end"] else _OPENERS.get(name)) or ("\n" if name in _BLOCKS else "")
+    yield _unescaped(html[position:])
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.pieces.append("\n- " if tag == "li" else "\n" if tag in _BLOCKS else " | " if tag in ("td", "th") else "")
-        if tag == "a":
-            self._link = dict(attrs).get("href")
 
-    def handle_endtag(self, tag: str) -> None:
-        if tag == "a" and self._link and self.pieces[-1] != self._link:
-            self.pieces.append(f" ({self._link})")
-        self.pieces.append("\n" if tag in _BLOCKS else "")
-
-    def handle_data(self, data: str) -> None:
-        self.pieces.append(data.replace("\n", " "))
+def _unescaped(text: str) -> str:
+    try:
+        return unescape(text).replace("\n", " ")
+    except ValueError:
+        raise InvalidInput("The template has an &# with a number that is no character.") from None

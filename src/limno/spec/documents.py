@@ -18,8 +18,14 @@ class _Loader(yaml.SafeLoader):
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)
-        is_text = tag.endswith((":bool", ":int")) and _PLAIN_TEXT.fullmatch(value)
+        is_text = tag.endswith((":bool", ":int", ":float")) and _PLAIN_TEXT.fullmatch(value)
         return self.DEFAULT_SCALAR_TAG if is_text else tag
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (LookupError, AttributeError, OverflowError):  # how PyYAML fails on the likes of `!!bool maybe`
+            raise ValueError(f"the value on line {node.start_mark.line + 1} does not fit its tag.") from None
 
 
 def read_yaml(path: Path, field: str | None = None) -> Any:

@@ -3,8 +3,9 @@
 import re
 from datetime import timedelta
 
-from limno.errors import InvalidInput
+from limno.errors import InvalidInput, LimitExceeded
 
+_LONGEST = timedelta(days=36_525)  # so that no date that is worked out from one overflows
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _SHORT = {"s": "second", "sec": "second", "m": "minute", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
 _SHORT |= {"w": "week", "mo": "month", "y": "year", "yr": "year"}
@@ -23,4 +24,6 @@ def parse_duration(text: str, field: str | None = None) -> timedelta:
     count, unit = split_duration(text) or (0, "")
     if unit not in _SECONDS:
         raise InvalidInput(f"{text!r} is not a duration. Write one like 90s, 30m, 1h, '2 days' or 1w.", field)
-    return timedelta(seconds=count * _SECONDS[unit])
+    if (duration := timedelta(seconds=count * _SECONDS[unit])) > _LONGEST:
+        raise LimitExceeded(f"{text!r} is too long. A duration takes at most 100 years.", field)
+    return duration

@@ -67,8 +67,8 @@ class MonitorSpec(ProfileSpec, Resources):
     @field_validator("backfill")
     @classmethod
     def _check_backfill(cls, text: str) -> str:
-        if text.lower() != "all" and parse_duration(text, "backfill").days > 36_500:
-            raise InvalidInput("backfill takes at most 100 years. For every row, write all.", "backfill")
+        if text.lower() != "all":
+            parse_duration(text, "backfill")
         return text.lower()
 
     @field_validator("timeout")

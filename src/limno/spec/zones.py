@@ -16,6 +16,7 @@ _JAVA_SHORT_IDS = {
     "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh",
     "EST": "-05:00", "MST": "-07:00", "HST": "-10:00",
 }  # fmt: skip
+_MAX_LENGTH = 64  # twice the longest name; zoneinfo recurses once for each slash or dot
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(0?[0-9]|1[0-8])(?::?([0-5][0-9]))?")
 
 
@@ -28,7 +29,7 @@ def zone_named(name: str, field: str = "timezone") -> tzinfo:
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(-size if offset[1] == "-" else size)
     try:
-        return ZoneInfo(full_name)
+        return ZoneInfo(full_name[:_MAX_LENGTH])
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        hint = suggest(name, sorted(available_timezones()), "Some zones")
-        raise InvalidInput(f"{name!r} is not a time zone. {hint}", field) from None
+        hint = suggest(name[:_MAX_LENGTH], sorted(available_timezones()), "Some zones")
+        raise InvalidInput(f"{name[:_MAX_LENGTH]!r} is not a time zone. {hint}", field) from None

@@ -16,7 +16,7 @@ _ALLOWED = (
     nodes.And, nodes.Or, nodes.Not, nodes.For, nodes.List, nodes.Tuple, nodes.Getattr,
 )  # fmt: skip
 _LOOP_FACTS = ("first", "last", "index", "index0")
-_STAND_IN = re.compile(r"limno_name_(\d+)_")
+_STAND_IN = re.compile(r"limno_name_(\d{1,9})_")
 
 
 class _Name(str):
@@ -56,7 +56,8 @@ def render(definition: str, variables: Mapping[str, str]) -> exp.Expr:
 
 def _check(template: nodes.Template, variables: Mapping[str, str]) -> None:
     turns = 1
-    known = {*variables, "loop", *(name.name for name in template.find_all(nodes.Name) if name.ctx == "store")}
+    looped = {name.name for name in template.find_all(nodes.Name) if name.ctx == "store"}
+    known = {*variables, "loop", *looped}
     for node in template.find_all(nodes.Node):
         is_loop_fact = not isinstance(node, nodes.Getattr) or (
             getattr(node.node, "name", "") == "loop" and node.attr in _LOOP_FACTS
@@ -68,5 +69,10 @@ def _check(template: nodes.Template, variables: Mapping[str, str]) -> None:
             raise InvalidInput(
                 f"The variable {{{{{node.name}}}}} is not defined here. {suggest(node.name, variables, 'Variables')}"
             )
+        # Lists of a loop's lists could double in size at each level.
+        if isinstance(node, nodes.List | nodes.Tuple) and any(
+            name.ctx == "load" and name.name in looped for name in node.find_all(nodes.Name)
+        ):
+            raise InvalidInput("A list in a template may not hold a loop's variable. Write its values out.")
         if isinstance(node, nodes.For) and (turns := turns * max(len(getattr(node.iter, "items", ())), 1)) > _MAX_TURNS:
             raise LimitExceeded(f"The lengths of a template's loops may multiply to at most {_MAX_TURNS:,}.")

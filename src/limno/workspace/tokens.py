@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from hashlib import sha256
 
 import sqlalchemy as sa
@@ -14,8 +14,6 @@ from limno.spec.fields import Label
 from limno.workspace.principals import named, principals
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.store import Store, Time, metadata, now
-
-_CENTURY = timedelta(days=36_500)
 
 tokens = sa.Table(
     "tokens",
@@ -50,7 +48,7 @@ class Tokens(Resource):
         if holder.id != self.principal.id:
             self.lake.require_admin("create tokens for others")
         secret = f"limno_{secrets.token_hex(24)}"
-        expires_at = now() + min(parse_duration(lifetime, "lifetime"), _CENTURY) if lifetime else None
+        expires_at = now() + parse_duration(lifetime, "lifetime") if lifetime else None
         values = {"id": secrets.token_hex(6), "comment": comment, "created_at": now(), "expires_at": expires_at}
         self.store.write(tokens.insert().values(user_id=holder.id, digest=digest_of(secret), **values))
         return NewToken.model_validate(values | {"user": holder.name, "secret": secret})
