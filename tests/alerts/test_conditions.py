@@ -83,6 +83,8 @@ def test_what_cannot_be_judged_says_why(values, settings, complaint):
         ("SELECT * FROM t", [MONDAY, TUESDAY], "oldest"),
         ("SELECT * FROM t", [TUESDAY, MONDAY], "no ORDER BY"),
         ("SELECT * FROM t ORDER BY window.start DESC", [TUESDAY, MONDAY], None),
+        ("SELECT * FROM t ORDER BY window.start DESC", [TUESDAY, TUESDAY], "any may come first"),
+        ("SELECT * FROM t ORDER BY window.start DESC, x DESC", [TUESDAY, TUESDAY], None),
         ("SELECT * FROM t ORDER BY x DESC", [MONDAY, TUESDAY], None),
         ("SELECT max(x) AS x FROM t", None, None),
     ],

@@ -6,6 +6,7 @@ import pytest
 
 from limno.dashboards.report_files import is_report
 from limno.errors import InvalidInput, NotFound, PermissionDenied
+from limno.web.dashboard_links import dashboard_link
 from limno.workspace import dashboards_queries
 from tests.dashboards.shop import chart, trace, view
 from tests.workspace.fixtures import ORDERS, run_refreshes, user_with, write_orders
@@ -168,3 +169,10 @@ def test_snapshots_are_compared_with_the_one_before(lake, orders):
     assert trace(chart(shown, "column.avg"), "Mean")["y"] == [5, 10]
     assert len(chart(shown, "column.histogram").figure["data"]) == 2
     assert not shown.has_unfinished
+
+
+def test_only_those_who_may_open_it_are_offered_a_link(lake, dashboard):
+    reader, monitor = user_with(lake, "reader", REACH, ("SELECT", ORDERS)), lake.monitors.get(ORDERS)
+    assert dashboard_link(reader, monitor) is None
+    lake.dashboards.share(ORDERS, "reader")
+    assert dashboard_link(reader, monitor) == f"/dashboards/{dashboard.id}"

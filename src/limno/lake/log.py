@@ -155,7 +155,9 @@ def latest_version(location: Location) -> int:
 
 def head(location: Location) -> Head:
     if (newest := find_head(location)) is None:
-        raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.")
+        is_file = location.uri.lower().endswith((".csv", ".parquet"))
+        advice = " Only Delta tables can be named and monitored. `limno profile` reads CSV and Parquet too." * is_file
+        raise NotFound(f"There is no Delta table at {location.uri}: it has no commits in {LOG_FOLDER}.{advice}")
     return newest
 
 

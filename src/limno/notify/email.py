@@ -10,12 +10,13 @@ from hashlib import sha256
 from html import escape
 
 from limno.notify.attempt import TIMEOUT_SECONDS, Attempt, Undelivered, cut
+from limno.spec.destinations import NO_MAIL_SERVER
 
 
 def send(attempt: Attempt) -> None:
     smtp = attempt.smtp
     if not smtp.host:
-        raise Undelivered("No mail server is set. Set host under [smtp] in limno.toml, or LIMNO_SMTP_HOST.")
+        raise Undelivered(NO_MAIL_SERVER)
     try:
         with closing(
             smtplib.SMTP_SSL(smtp.host, smtp.port, timeout=TIMEOUT_SECONDS, context=ssl.create_default_context())

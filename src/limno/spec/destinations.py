@@ -11,6 +11,7 @@ from limno.spec.messages import Message
 from limno.spec.model import Model
 
 DestinationType = Literal["email", "slack", "pagerduty", "teams", "webhook"]
+NO_MAIL_SERVER = "No mail server is set. Set host under [smtp] in limno.toml, or LIMNO_SMTP_HOST."
 MAX_RECIPIENTS = 100
 
 FIELDS = {

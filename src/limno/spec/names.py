@@ -9,6 +9,7 @@ KINDS = {CATALOG: "catalog", SCHEMA: "schema", TABLE: "table"}
 MAX_PART = 255
 
 _EXAMPLES = {CATALOG: "main", SCHEMA: "main.sales", TABLE: "main.sales.orders"}
+_FILE_SUFFIXES = (".csv.gz", ".csv", ".parquet")
 _FORBIDDEN = re.compile(r"[\s./\\`*\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -17,7 +18,9 @@ def full_name(text: str, depth: int | None = None, field: str | None = None) -> 
     parts = [part[1:-1] if part[:1] == part[-1:] == "`" else part for part in text.strip().lower().split(".")]
     if len(parts) not in ([depth] if depth else KINDS):
         kind, example = KINDS[depth or TABLE], _EXAMPLES[depth or TABLE]
-        raise InvalidInput(f"{text[:800]!r} is not the full name of a {kind}. Write one like {example}.", field)
+        is_path = depth == TABLE and ("/" in text or text.lower().endswith(_FILE_SUFFIXES))
+        advice = " `limno table add NAME FOLDER` names a Delta table, and `limno profile` takes any path." * is_path
+        raise InvalidInput(f"{text[:800]!r} is not the full name of a {kind}. Write one like {example}.{advice}", field)
     if any(not 0 < len(part) <= MAX_PART or _FORBIDDEN.search(part) for part in parts):
         raise InvalidInput(
             f"{text[:800]!r} is not a valid name. Each part takes 1 to {MAX_PART} characters, "
@@ -38,4 +41,4 @@ def parent_of(name: str) -> str:
 
 def is_table_name(source: str) -> bool:
     """Tell a catalog name from a path or URI. `./` before a path settles any doubt."""
-    return source.count(".") == 2 and "/" not in source and not source.lower().endswith((".csv.gz", ".csv", ".parquet"))
+    return source.count(".") == 2 and "/" not in source and not source.lower().endswith(_FILE_SUFFIXES)

@@ -13,10 +13,11 @@ from limno.sql import types
 from limno.sql.calls import call, role_of
 from limno.sql.casts import cast, unify
 from limno.sql.comparisons import all_of, compare
+from limno.sql.engine import constants_of
 from limno.sql.pivots import pivot_query
 from limno.sql.relations import Relation, one_row, unnest
 from limno.sql.scope import Column, Scope
-from limno.sql.syntax import allow_only, shown, unsupported
+from limno.sql.syntax import allow_only, parse_table, shown, unsupported
 from limno.sql.values import Value, columns_in, commas, literal
 
 if TYPE_CHECKING:
@@ -74,6 +75,11 @@ def values_table(planner: Planner, node: exp.Expr) -> Relation:
 
 
 def _table_function(planner: Planner, node: exp.Expr) -> Relation:
+    if node.name.lower() == "identifier" and len(node.expressions) == 1:
+        [name] = constants_of([planner.translator(Scope(), "IDENTIFIER")(node.expressions[0])])
+        if not isinstance(name, str):
+            raise InvalidInput(f"{shown(node)} must be given a table's name, as text.")
+        return planner.table(parse_table(name))
     if node.name.lower() != "range" or not 1 <= len(node.expressions) <= 3:
         raise InvalidInput(f"{shown(node)} is not supported after FROM. Name a table or view of the catalog.")
     translate = planner.translator(Scope(), "range")

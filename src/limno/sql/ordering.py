@@ -5,8 +5,8 @@ from sqlglot import exp
 from limno.sql.syntax import parse_statement
 
 
-def first_sort_key(text: str) -> tuple[list[str], bool] | None:
-    """Return the lower-case names in the first ORDER BY key, through any alias, and whether it descends."""
+def first_sort_key(text: str) -> tuple[list[str], bool, bool] | None:
+    """Return the lower-case names in the first ORDER BY key, through any alias; if it descends; if it is alone."""
     tree = parse_statement(text)
     if not (order := tree.args.get("order")):
         return None
@@ -15,4 +15,5 @@ def first_sort_key(text: str) -> tuple[list[str], bool] | None:
     for position, output in enumerate(selected, 1):
         if first.this.name.lower() == (str(position) if first.this.is_int else output.alias.lower() or None):
             keys.append(output)
-    return [name.name.lower() for key in keys for name in key.find_all(exp.Identifier)], bool(first.args.get("desc"))
+    names = [name.name.lower() for key in keys for name in key.find_all(exp.Identifier)]
+    return names, bool(first.args.get("desc")), len(order.expressions) == 1

@@ -61,6 +61,13 @@ def parse_statement(text: str) -> exp.Expr:
     return tree
 
 
+def parse_table(text: str) -> exp.Table:
+    parts = name_parts(_parse(text, _tokens(text), exp.Condition))
+    if not parts or len(parts) > 3:
+        raise InvalidInput(f"{text[:80]!r} is not a table's name. Write catalog.schema.table.")
+    return exp.Table(**dict(zip(("this", "db", "catalog"), map(exp.to_identifier, reversed(parts)), strict=False)))
+
+
 def type_of(node: exp.Expr) -> pa.DataType:
     name = spelled(node)
     if name == "VARIANT":

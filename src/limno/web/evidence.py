@@ -29,7 +29,8 @@ def evidence_link(lake: Session, problem: Problem) -> str:
     if problem.source == "endpoint":
         return url("serving", problem.subject.removeprefix("endpoint "), "metrics")
     with suppress(*_OUT_OF_REACH):
-        if (finding := _finding(lake, problem)) and (link := finding_link(lake.monitors.get(problem.subject), finding)):
+        finding = _finding(lake, problem)
+        if finding and (link := finding_link(lake, lake.monitors.get(problem.subject), finding)):
             return link
     return entry_url(problem.subject, "quality")
 

@@ -129,7 +129,8 @@ class Access:
         if not found or depth not in (None, found[0].depth):
             raise _not_found(depth or TABLE, f"with id {entry_id}", "", field)
         if not self.allows(found[0]):  # the usual refusal would give its name away
-            raise PermissionDenied(f"User {self._principal.name} does not have access to {entry_id}.", field)
+            advice = "Its owner or an admin can grant that."
+            raise PermissionDenied(f"User {self._principal.name} does not have access to {entry_id}. {advice}", field)
         return found[0]
 
     def _find_again(self, name: str, field: str | None) -> Entry:

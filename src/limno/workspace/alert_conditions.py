@@ -60,7 +60,7 @@ def doubts(spec: AlertSpec, query: str, result: pa.Table) -> list[str]:
     """Return the reasons to think that the first row is not the one that was meant."""
     if spec.aggregation or not result.num_rows:
         return []
-    names, descends = first_sort_key(query) or ([], False)
+    names, descends, is_only_key = first_sort_key(query) or ([], False, False)
     times = _times(result)
     is_by_time = any(_TIME_NAME.fullmatch(name) or name in times for name in names)
     starts_oldest = any(each[0] == pc.min(each) != pc.max(each) for each in list(times.values())[:1])
@@ -72,6 +72,14 @@ def doubts(spec: AlertSpec, query: str, result: pa.Table) -> list[str]:
         ]
     if result.num_rows > 1 and not names:
         return ["The first row decides, and the query has no ORDER BY to say which that is. Add one, or aggregate."]
+    if is_by_time and is_only_key and len(times) == 1:
+        [starts] = times.values()
+        rivals = _column(result, spec.column, "column").filter(pc.equal(starts, starts[0]))
+        if len(set(map(repr, rivals.to_pylist()))) > 1:
+            return [
+                "The first row decides, but the newest window has several rows that differ, and any may come first. "
+                "Pick one by column_name, slice_key IS NULL and a model id of '*', or order by the value too."
+            ]
     return []
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from limno.errors import InvalidInput, LimitExceeded, LimnoError, PermissionDenied
+from limno.errors import InvalidInput, LimitExceeded, LimnoError, NotFound, PermissionDenied
 from limno.lake.cloud.failures import StorageFailure
 from limno.lake.delta import open_delta
 from limno.lake.source import Source
@@ -35,6 +35,7 @@ class Reader:
         self._lake = lake
         self._borrowed: dict[str, Entry] = {}  # views that read with privileges other than the caller's
         self.table_ids: set[str] = set()
+        self.names: set[str] = set()  # of the tables that the query itself reads
         settings = lake.workspace.settings
         seconds = parse_duration(settings.sql_timeout).total_seconds()
         self.limits = Limits(seconds=seconds, memory=settings.sql_memory_mb * 2**20)
@@ -58,9 +59,15 @@ class Reader:
             return query.to_source(entry.full_name, self.resolve, folder, limits=limits)
 
     def _resolve(self, access: Access, view: Entry | None, name: TableName) -> Relation:
+        if name[0] == "system":
+            _make_results_table(self._lake)
+        if view is None:
+            self.names.add(".".join(name))
         try:
             return self._relation(access, access.get(".".join(name), TABLE, Privilege.SELECT))
         except LimnoError as error:
+            if view is None and error.code == "SCHEMA_DOES_NOT_EXIST" and name[:2] == ("main", "default"):
+                raise NotFound(f"There is no table {name[2]!r}. Write its full name: catalog.schema.table.") from None
             if view is None or isinstance(error, _Hidden):
                 raise
             if self._borrowed:
@@ -113,6 +120,14 @@ def _hidden(view: Entry) -> _Hidden:
     )
 
 
+def _make_results_table(lake: Session) -> None:
+    """Queries and alerts on the results of health scans may come before the first scan."""
+    from limno.workspace.health import results
+
+    if not stored.find(lake.workspace.store, results.TABLE_RESULTS):
+        results.append(lake.workspace, [])
+
+
 def _home(name: str) -> list[str]:
     return name.split(".")[:2]
 
@@ -132,4 +147,4 @@ def check_view(lake: Session, name: str, text: str) -> set[str]:
         raise InvalidInput(f"The view has two columns named {repeated!r}. Rename one with AS.", "query")
     if (itself := stored.find(lake.workspace.store, name)) and itself.definition and itself.id in reader.table_ids:
         raise InvalidInput(f"The view '{name}' would read itself. Select from the tables under it.", "query")
-    return {".".join(table) for table in query.tables}
+    return reader.names

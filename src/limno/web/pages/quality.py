@@ -1,11 +1,13 @@
 """A table's Quality tab: its anomaly detection, its profile and who is told."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 
 from limno.errors import NotFound, PermissionDenied
+from limno.spec.findings import Finding
 from limno.spec.names import SCHEMA, parent_of
 from limno.spec.words import counted
 from limno.web.dashboard_links import dashboard_link, finding_link
@@ -18,6 +20,7 @@ from limno.workspace.session import Session
 from limno.workspace.store import now
 
 router = page_router()
+_FINDINGS_SHOWN = 10
 
 Days = Annotated[int, Query(ge=1, le=366)]
 
@@ -87,13 +90,15 @@ def _profile(lake: Session, table: str) -> dict[str, Any]:
         monitor = lake.monitors.get(table)
     except NotFound:
         return {"monitor": None}
-    findings, schedule = [], monitor.settings.schedule
+    findings: Sequence[Finding] = ()
+    schedule = monitor.settings.schedule
     with suppress(PermissionDenied):  # they are in a table of their own, with its own grants
-        findings = [(finding, finding_link(monitor, finding)) for finding in lake.findings.current(table)]
+        findings = lake.findings.current(table)
     return {
         "monitor": monitor,
-        "findings": findings,
-        "dashboard": dashboard_link(monitor),
+        "findings": [(each, finding_link(lake, monitor, each)) for each in findings[:_FINDINGS_SHOWN]],
+        "more_findings": len(findings[_FINDINGS_SHOWN:]),
+        "dashboard": dashboard_link(lake, monitor),
         "refresh": next(iter(lake.refreshes.list(table, limit=1)), None),
         "next_refresh": schedule and schedule.next_fire(now()),
     }

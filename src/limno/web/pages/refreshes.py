@@ -25,7 +25,7 @@ def refreshes_page(name: str, visit: Visitor) -> Response:
         return visit.page("tables/refresh_progress.html", refresh=next(iter(paged.items), None))
     if visit.is_fetch:
         return visit.page("tables/refresh_list.html", **context)
-    return Subject(visit, name).page("tables/refreshes.html", dashboard=dashboard_link(monitor), **context)
+    return Subject(visit, name).page("tables/refreshes.html", dashboard=dashboard_link(visit.lake, monitor), **context)
 
 
 @router.post("/tables/{name}/refreshes")
