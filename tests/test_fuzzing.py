@@ -204,3 +204,6 @@ def test_odd_yaml_values(document):
         document.write_text(f"a: 1\nb: {value}")
         with pytest.raises(LimnoError, match="line 2 does not fit its tag"):
             read_yaml(document)
+    document.write_text(r'a: "\U99999999"')
+    with pytest.raises(LimnoError, match="not valid YAML"):
+        read_yaml(document)

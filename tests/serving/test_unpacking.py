@@ -175,6 +175,17 @@ def test_any_json_is_unpacked_or_set_aside(payloads):
     assert rows.num_rows + len(reasons) == len(odd)
 
 
+def test_sparse_requests_are_unpacked_a_few_at_a_time(cli, lake, tmp_path, monkeypatch):
+    monkeypatch.setattr("limno.payloads.unpacked.MAX_CELLS", 20)
+    sparse = exchange({"inputs": [dict.fromkeys("abcdef", 1), {}, {}]}, [1, 1, 1])
+    write_payloads(tmp_path / "t", [*(one(x=n, y=1, z=1) for n in range(6)), sparse, one(x=6)])
+    lake.tables.add(PAYLOADS, tmp_path / "t")
+    assert cli("unpack", PAYLOADS, "--no-monitor").code == 0
+    assert sorted(row["x"] for row in rows_of(lake)) == list(range(7))
+    assert "a" not in rows_of(lake)[0]
+    assert ["over 20" in row["reason"] for row in rows_of(lake, "malformed")] == [True]
+
+
 @pytest.mark.parametrize(("generation", "model_id"), [("legacy", "churn_3"), ("gateway", "e1"), ("unity", "m1")])
 def test_each_generation_is_unpacked(cli, lake, tmp_path, generation, model_id):
     good, bad = exchange({"inputs": {"x": [1, 2]}}, [0, 1]), exchange("{", [1])

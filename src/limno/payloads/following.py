@@ -14,7 +14,7 @@ from limno.lake.delta import open_changes, open_delta, table_metadata
 from limno.lake.source import Fragment, Location
 from limno.payloads.generations import TIME, answered, payload_columns
 from limno.payloads.ledger import REQUEST_ID, Ledger
-from limno.payloads.unpacked import unpack
+from limno.payloads.unpacked import TooManyCells, unpack
 
 _BATCH_BYTES = 32 * 2**20  # of JSON, which takes about ten times that once parsed
 
@@ -56,9 +56,18 @@ class Flow:
             return str(bounds.low) if (bounds := fragment.bounds(columns[TIME])) else ""
 
         for batch in _batches(answered(fragment, columns) for fragment in sorted(fragments, key=start)):
-            good, bad = self.ledgers()
-            unseen = bad.unseen(good.unseen(_distinct(batch)))
-            rows, malformed = unpack(unseen, good.schema, self.types, self.prediction)
+            self._add(_distinct(batch))
+
+    def _add(self, requests: pa.Table) -> None:
+        good, bad = self.ledgers()
+        unseen, parts = bad.unseen(good.unseen(requests)), None
+        with suppress(TooManyCells):
+            parts = unpack(unseen, good.schema, self.types, self.prediction)
+        if parts is None:
+            self._add(unseen.slice(0, unseen.num_rows // 2))
+            self._add(unseen.slice(unseen.num_rows // 2))
+        else:
+            rows, malformed = parts
             good.append(rows)
             bad.append(malformed)
             for ledger in self.ledgers():

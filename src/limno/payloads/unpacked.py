@@ -14,12 +14,17 @@ from limno.payloads.shapes import Malformed, Record, records_of
 
 MAX_COLUMNS = 1000
 MAX_NAME = 255
+MAX_CELLS = 20_000_000  # rows times columns at once, nulls included; a full request holds under half as many values
 
 _OF_REQUEST = {TIME: TIMESTAMP, MODEL_ID: pa.string(), REQUEST_ID: pa.string(), CLIENT_ID: pa.string()}
 _OF_ROW = {"__db_date": pa.date32(), "__db_example_id": pa.string(), "__db_position": pa.int32()}
 UNPACKED = pa.schema(_OF_REQUEST | _OF_ROW)  # the inputs and predictions follow
 MALFORMED = pa.schema(_OF_REQUEST | dict.fromkeys(("reason", "request", "response"), pa.string()))
 BOOKKEEPING = (REQUEST_ID, CLIENT_ID, *_OF_ROW)  # not worth monitoring
+
+
+class TooManyCells(Exception):
+    """The requests must be unpacked a few at a time."""
 
 
 def unpack(
@@ -40,6 +45,10 @@ def unpack(
             if not has_time[index]:
                 raise Malformed("The request has no time.")
             found = names.respell(records_of(request, response, prediction))
+            if (len(records) + len(found)) * len(names.columns) > MAX_CELLS:
+                if requests.num_rows > 1:
+                    raise TooManyCells
+                raise Malformed(f"Its rows times the table's columns come to over {MAX_CELLS:,}.")
         except Malformed as error:
             reasons[index] = str(error)
         else:

@@ -24,7 +24,7 @@ class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (LookupError, AttributeError, OverflowError):  # how PyYAML fails on the likes of `!!bool maybe`
+        except (LookupError, AttributeError):  # how PyYAML fails on the likes of `!!bool maybe`
             raise ValueError(f"the value on line {node.start_mark.line + 1} does not fit its tag.") from None
 
 
@@ -42,7 +42,7 @@ def read_yaml(path: Path, field: str | None = None) -> Any:
         if node and _check(node, {}) > MAX_VALUES:
             raise LimitExceeded(f"{path} holds more than {MAX_VALUES:,} values, counting its aliases. Split it.", field)
         return node and loader.construct_document(node)
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InvalidInput(f"{path} is not valid YAML: {error}".replace('"<byte string>", ', ""), field) from None
     except RecursionError:
         raise LimitExceeded(f"{path} is nested too deeply, or has an alias that holds itself.", field) from None
