@@ -92,3 +92,9 @@ def test_what_cannot_be_judged_says_why(values, settings, complaint):
 def test_a_first_row_that_is_the_oldest_is_doubted(query, starts, doubt):
     table = pa.table({"window": [{"start": each} for each in starts], "x": [1, 2]} if starts else {"x": [1]})
     assert [doubt in each for each in doubts(spec(), query, table)] == ([True] if doubt else [])
+
+
+def test_a_newest_window_with_no_value_yet_is_doubted():
+    table = pa.table({"window": [{"start": TUESDAY}, {"start": MONDAY}], "x": [None, 0.5]})
+    [doubt] = doubts(spec(), "SELECT * FROM t ORDER BY window.start DESC", table)
+    assert "x IS NOT NULL" in doubt

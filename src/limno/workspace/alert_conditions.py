@@ -80,6 +80,11 @@ def doubts(spec: AlertSpec, query: str, result: pa.Table) -> list[str]:
                 "The first row decides, but the newest window has several rows that differ, and any may come first. "
                 "Pick one by column_name, slice_key IS NULL and a model id of '*', or order by the value too."
             ]
+    if is_by_time and spec.compares and not _column(result, spec.column, "column")[0].is_valid:
+        return [
+            f"The first row decides, and its {spec.column} is null, which never triggers. If the newest windows "
+            f"have none, as while labels are to come, add AND {spec.column} IS NOT NULL to the query."
+        ]
     return []
 
 
