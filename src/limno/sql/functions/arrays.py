@@ -145,7 +145,7 @@ def _join(call: Call) -> Value:
 @function("array_repeat", 2)
 def _repeat(call: Call) -> Value:
     return fill(
-        within_size("{1}", "list_transform(range({1}), lambda e: {0})"),
+        within_size("{1}", "list_transform(range({1}), lambda e: {0})", "{1}"),
         pa.list_(call.get(0).type),
         call.get(0),
         call.get(1, "int"),
@@ -175,7 +175,7 @@ def _sequence(call: Call) -> Value:
     if start.type not in types.TIMES:
         start, stop, *given = unify(call.all("integer"), call.clock)
         step = given[0] if given else fill("if({0} <= {1}, 1, -1)", INT, start, stop)
-        template = within_size("({1} / 1 - {0}) / nullif({2}, 0)", "generate_series({0}, {1}, {2})")
+        template = within_size("({1} / 1 - {0}) / nullif({2}, 0)", "generate_series({0}, {1}, {2})", "{1}")
         return fill(template, pa.list_(start.type), start, stop, step)
     step = call.get(2) if len(call) == 3 else fill(f"if({{0}} <= {{1}}, 1, -1) * {types.DAY}", types.DAYS, start, stop)
     if step.type not in types.INTERVALS:
@@ -188,7 +188,7 @@ def _sequence(call: Call) -> Value:
     times = (
         f"list_filter(list_transform(range({{3}}), lambda i: {moved}), lambda e: if({{2}} > 0, e <= {{1}}, e >= {{1}}))"
     )
-    return fill(within_size("{3}", times), pa.list_(start.type), start, stop, step, count)
+    return fill(within_size("{3}", times, "{3}"), pa.list_(start.type), start, stop, step, count)
 
 
 # A generator gives an array of structs: one for each row, with a field for each column.

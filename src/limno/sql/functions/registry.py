@@ -144,10 +144,13 @@ def define(names: str, signature: str, template: str) -> None:
         )
 
 
-def within_size(size: str, result: str) -> str:
-    """Return a template that refuses to build a huge value, which DuckDB could neither count nor interrupt."""
+def within_size(size: str, result: str, guarded: str) -> str:
+    """Return a template that refuses to build a huge value, which DuckDB could neither count nor interrupt.
+
+    The refusal stands in for the `guarded` argument, since DuckDB computes even a branch not taken if it is constant.
+    """
     refusal = fail(f"A function may make at most {MAX_SIZE:,} characters or elements.")
-    return f"CASE WHEN {size} > {MAX_SIZE} THEN {refusal} ELSE {result} END"
+    return result.replace(guarded, f"(CASE WHEN {size} > {MAX_SIZE} THEN {refusal} ELSE {guarded} END)")
 
 
 def _coerce(value: Value, kind: str, clock: Clock) -> Value | None:

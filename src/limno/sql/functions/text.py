@@ -36,10 +36,10 @@ define("left right", "string, int -> string", "{name}({0}, if({1} < 0, 0, {1}))"
 define(
     "lpad rpad",
     "string, int, string=' ' -> string",
-    within_size("{1}", "if({2} = '', left({0}, if({1} < 0, 0, {1})), {name}({0}, {1}, {2}))"),
+    within_size("{1}", "if({2} = '', left({0}, if({1} < 0, 0, {1})), {name}({0}, {1}, {2}))", "{1}"),
 )
-define("repeat", "string, int -> string", within_size("length({0}) * {1}", "repeat({0}, {1})"))
-define("space", "int -> string", within_size("{0}", "repeat(' ', {0})"))
+define("repeat", "string, int -> string", within_size("length({0}) * {1}", "repeat({0}, {1})", "{1}"))
+define("space", "int -> string", within_size("{0}", "repeat(' ', {0})", "{0}"))
 define("replace", "string, string, string='' -> string", "replace({0}, {1}, {2})")
 define("translate", "string, string, string -> string", "translate({0}, {1}, {2})")
 define("btrim", "string, string=' ' -> string", "trim({0}, {1})")
