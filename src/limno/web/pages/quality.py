@@ -87,6 +87,8 @@ def switch_health(name: str, visit: Visitor) -> Response:
 
 def _profile(lake: Session, table: str) -> dict[str, Any]:
     try:
+        # In this order, a refresh that ends in between is still shown as running, and the page then reloads.
+        refresh = next(iter(lake.refreshes.list(table, limit=1)), None)
         monitor = lake.monitors.get(table)
     except NotFound:
         return {"monitor": None}
@@ -99,6 +101,6 @@ def _profile(lake: Session, table: str) -> dict[str, Any]:
         "findings": [(each, finding_link(lake, monitor, each)) for each in findings[:_FINDINGS_SHOWN]],
         "more_findings": len(findings[_FINDINGS_SHOWN:]),
         "dashboard": dashboard_link(lake, monitor),
-        "refresh": next(iter(lake.refreshes.list(table, limit=1)), None),
+        "refresh": refresh,
         "next_refresh": schedule and schedule.next_fire(now()),
     }
