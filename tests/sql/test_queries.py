@@ -139,6 +139,14 @@ def test_views_nest_20_deep_and_no_deeper():
         parse_query("SELECT n FROM v21").run(resolve)
 
 
+def test_a_parameter_that_nests_too_deeply_is_refused():
+    value = []
+    for _ in range(2000):
+        value = [value]
+    with pytest.raises(LimitExceeded, match="nested too deeply"):
+        parse_query("SELECT :a").run(None, {"a": value})
+
+
 def test_a_query_takes_200_000_characters_and_no_more():
     longest = "SELECT 1".ljust(200_000)
     assert rows(longest) == [(1,)]

@@ -85,9 +85,9 @@ class Query:
         now: datetime | None = None,
     ) -> Plan:
         clock = Clock(zone_named(timezone), (now or datetime.now(UTC)).astimezone(UTC))
-        given = {name: _parameter(name, value, clock) for name, value in (parameters or {}).items()}
-        planner = Planner(Session(clock, given, is_random=True), resolve, self.defaults)
         with bounded_depth():
+            given = {name: _parameter(name, value, clock) for name, value in (parameters or {}).items()}
+            planner = Planner(Session(clock, given, is_random=True), resolve, self.defaults)
             relation = planner.query(self._tree)
             outputs = [for_output(column.value) for column in relation.columns]
             sql = f"SELECT {commas(outputs)} FROM {relation.render_all()}"
