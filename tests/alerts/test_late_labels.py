@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+from tests.dashboards.shop import view
 from tests.workspace.fixtures import TODAY, run_refreshes
 
 LOG, ROWS = "main.ml.log", 400
@@ -34,6 +35,9 @@ def test_a_drop_that_only_late_labels_show_is_an_incident_until_later_labels_cle
         run_refreshes(workspace)
         return [message["event"] for message in hook()]
 
+    def headline():
+        return view(lake, lake.dashboards.get(LOG)).story.headline
+
     write_log(tmp_path, range(2, 25))
     write_labels(tmp_path, range(7, 25))
     if early:
@@ -48,5 +52,7 @@ def test_a_drop_that_only_late_labels_show_is_an_incident_until_later_labels_cle
     assert refresh() == ["trigger"]
     write_log(tmp_path, [1])
     assert refresh() == ["trigger"], "a new day with no labels is no recovery"
+    assert headline().startswith("1 change in the latest window with labels")
     write_labels(tmp_path, [5])
     assert refresh() == ["trigger", "resolve"]
+    assert headline().startswith("Nothing unusual in the latest")

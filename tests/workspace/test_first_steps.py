@@ -38,8 +38,9 @@ def test_a_table_can_be_named_by_a_parameter(lake, orders):
             lake.sql("SELECT * FROM IDENTIFIER(:name)", {"name": name})
 
 
-def test_an_alert_to_an_address_says_when_no_mail_can_be_sent(lake, monkeypatch):
+def test_naming_an_address_says_when_no_mail_can_be_sent(cli, lake, monkeypatch):
     alert = {"query": "SELECT 1 AS n", "column": "n", "operator": ">", "threshold": 5, "notify": ["ann@example.com"]}
     assert ["No mail server" in each for each in lake.alerts.preview(**alert).warnings] == [True]
+    assert "No mail server" in cli("incident", "route", "main", "--notify", "ann@example.com").err
     monkeypatch.setenv("LIMNO_SMTP_HOST", "127.0.0.1")
     assert lake.alerts.preview(**alert).warnings == ()

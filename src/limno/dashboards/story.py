@@ -6,7 +6,9 @@ import numpy as np
 
 from limno.dashboards.board import MOST_FINDINGS, Board
 from limno.dashboards.page import Change, Story
+from limno.dashboards.selection import floats
 from limno.dashboards.targets import target_of
+from limno.findings.quality import newest_labelled
 from limno.profiling.clock import instant_of
 from limno.spec.findings import SEVERITIES, Finding, FindingKind
 from limno.spec.words import counted
@@ -23,6 +25,9 @@ def story(board: Board, findings: Sequence[Finding]) -> Story:
         return Story("No window has finished yet, so nothing has been judged.", None, [], [])
     place = axis.place_of(axis.chosen) if axis.chosen else int(judged[-1])
     runs = _runs(board, findings)
+    is_latest = place == judged[-1] and board.filters.until is None
+    late = _late_drop(board, runs) if is_latest and not axis.chosen else None
+    place = place if late is None else late
     now = [(run, each) for run in runs for own, each in run if own == place]
     now.sort(key=lambda pair: -pair[1].score)
     others = _in_order([(run, _worst(run)) for run in runs if not run[0][0] <= place <= run[-1][0]])
@@ -32,12 +37,13 @@ def story(board: Board, findings: Sequence[Finding]) -> Story:
         return Change(told.message, told.severity, when, target_of(told))
 
     noun, name = "window" if board.granularity else "snapshot", axis.name(axis.starts[place])
-    is_latest = place == judged[-1] and board.filters.until is None
     where = (
         f"the latest {'finished ' * bool(axis.is_unfinished[-1])}{noun}, {name}"
         if is_latest
         else f"the {noun} of {name.removeprefix('week of ')}"
     )
+    if late is not None:
+        where = f"the latest {noun} with labels, {name}"
     if now:
         headline = f"{counted(len(now), 'change')} in {where}"
     elif axis.is_unfinished[place]:
@@ -55,6 +61,20 @@ def story(board: Board, findings: Sequence[Finding]) -> Story:
         "Earlier" if place >= judged[-1] else "At other times",
         is_capped,
     )
+
+
+def _late_drop(board: Board, runs: Sequence[Run]) -> int | None:
+    """If the latest window is quiet, return the place of a drop in quality that no later labels have cleared."""
+    found = [(place, each.kind) for run in runs for place, each in run]
+    drops = [place for place, kind in found if kind is FindingKind.MODEL_QUALITY]
+    if not drops or any(place == np.flatnonzero(~board.axis.is_unfinished)[-1] for place, _ in found):
+        return None
+    totals = board.own_totals
+    places, figures = board.axis.places(totals.starts), np.full((2, len(board.axis)), np.nan)
+    figures[:, places] = [floats(totals.column(metric)) for metric in ("label_coverage", "count")]
+    figures[:, board.axis.is_unfinished] = np.nan
+    labelled = newest_labelled(*figures)
+    return max(drops) if labelled is not None and max(drops) >= labelled else None
 
 
 def _runs(board: Board, findings: Sequence[Finding]) -> list[Run]:

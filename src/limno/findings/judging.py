@@ -90,7 +90,9 @@ def _judge(history: History, spec: ProfileSpec, since: int) -> Judgement:
         changes = (each for each in schema.findings(history) if each.column_name not in spec.exclude)
         found += (each for each in changes if instant_of(each.window.end) > since)
     found.sort(key=lambda each: (each.window.start, -each.score, each.column_name, each.kind, each.metric))
-    labelled = quality.newest_labelled(history) if spec.problem else None
+    if not spec.problem:
+        return Judgement(timeline, first, found)
+    labelled = quality.newest_labelled(history.of("label_coverage", slice(1))[0], history.sizes[0])
     return Judgement(timeline, first, found, None if labelled is None else timeline.window(labelled))
 
 

@@ -51,9 +51,8 @@ def gauges(history: History, problem: str | None) -> list[Gauge]:
     return scored + _estimates(history, series)
 
 
-def newest_labelled(history: History) -> int | None:
+def newest_labelled(coverage: np.ndarray, rows: np.ndarray) -> int | None:
     """Return the newest window that has about as many of its labels as windows usually get."""
-    coverage, rows = (history.of(metric, slice(1))[0] for metric in ("label_coverage", "count"))
     scored = np.flatnonzero(coverage * rows >= 100 * _FEWEST_LABELS)
     if not len(scored):
         return None

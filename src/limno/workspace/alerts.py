@@ -7,13 +7,11 @@ import sqlalchemy as sa
 
 from limno.notify import templates
 from limno.spec.alerts import AlertSpec
-from limno.spec.destinations import NO_MAIL_SERVER, SmtpSettings
 from limno.spec.fields import Title
-from limno.spec.settings import read_settings
 from limno.workspace.alert_rows import Alert, Outcome, alerts
 from limno.workspace.alert_runs import evaluate, query_of, run_alert, stand_down
 from limno.workspace.queries import parsed, saved_queries
-from limno.workspace.recipients import Directory, user_key
+from limno.workspace.recipients import Directory, mail_warnings, user_key
 from limno.workspace.resource import Resource, operation
 from limno.workspace.shelf import Shelf
 
@@ -66,9 +64,8 @@ class Alerts(Resource):
         spec = AlertSpec.parse(self._stored(self._changed(row, settings) if row else AlertSpec.given(settings), row))
         outcome = evaluate(self.lake.workspace.acting_as(row.owner_id) if row else self.lake, spec).outcome
         lonely = () if spec.notify else ("It notifies nobody. Name a destination, a user or an email address.",)
-        is_mailed = any(each.address for each in Directory(self.store).with_keys(spec.notify))
-        is_unsent = is_mailed and not read_settings(SmtpSettings, self.lake.workspace.home, "smtp").host
-        return outcome.model_copy(update={"warnings": outcome.warnings + lonely + (NO_MAIL_SERVER,) * is_unsent})
+        unsent = mail_warnings(self.lake.workspace.home, Directory(self.store).with_keys(spec.notify))
+        return outcome.model_copy(update={"warnings": outcome.warnings + lonely + unsent})
 
     @operation
     def run(self, alert: str) -> Alert:

@@ -1,13 +1,15 @@
 """Who can be notified: destinations, users and plain addresses. Rules and alerts store them as keys."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 import sqlalchemy as sa
 
 from limno.errors import InvalidInput, LimitExceeded, NotFound, suggest
-from limno.spec.destinations import MAX_RECIPIENTS
+from limno.spec.destinations import MAX_RECIPIENTS, NO_MAIL_SERVER, SmtpSettings
 from limno.spec.fields import check_address
+from limno.spec.settings import read_settings
 from limno.workspace.principals import principals
 from limno.workspace.resource import Record
 from limno.workspace.store import Store, Time, metadata
@@ -75,6 +77,12 @@ class Directory:
             hint = suggest(name[:255], (each.name for each in self._known if each.kind != "user"), "Destinations")
             raise NotFound(f"{name[:255]!r} is not a destination, a user or an email address. {hint}", "notify")
         return _address(check_address(name, "notify"))
+
+
+def mail_warnings(home: Path, recipients: Iterable[Recipient]) -> tuple[str, ...]:
+    """Say so beforehand if some of these could not be reached."""
+    is_unsent = any(each.address for each in recipients) and not read_settings(SmtpSettings, home, "smtp").host
+    return (NO_MAIL_SERVER,) * is_unsent
 
 
 def _address(address: str) -> Recipient:

@@ -12,7 +12,7 @@ from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry, entries
 from limno.workspace.incident_rows import IS_OPEN
 from limno.workspace.principals import principals
-from limno.workspace.recipients import Directory, Recipient
+from limno.workspace.recipients import Directory, Recipient, mail_warnings
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.store import Store, metadata
 
@@ -35,6 +35,7 @@ class Route(Record):
     recipients: tuple[Recipient, ...]
     severity: PagingSeverity  # the least that is sent
     owner: str  # messages hold only what this user may see
+    warnings: tuple[str, ...] = ()  # given when it is set
 
 
 class Routes(Resource):
@@ -55,7 +56,8 @@ class Routes(Resource):
             with self.store.writing():
                 self.store.put(routes, {"entry_id": entry and entry.id}, **values)
                 announce(self.store, IS_OPEN)
-        return _route(entry, recipients, severity, self.principal.name)
+        route = _route(entry, recipients, severity, self.principal.name)
+        return route.model_copy(update={"warnings": mail_warnings(self.lake.workspace.home, recipients)})
 
     @operation
     def get(self, scope: str) -> Route:

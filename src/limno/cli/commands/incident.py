@@ -88,6 +88,8 @@ def route(
     least: Any = severity.lower()
     rule = (lake := connect()).routes.set(scope, notify or (), severity=least)
     say(f"Incidents of {rule.scope} go to {', '.join(rule.notify)}.")
+    for warning in rule.warnings:
+        say(f"Warning: {warning}")
     send_outbox(lake)
 
 
