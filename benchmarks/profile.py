@@ -8,7 +8,7 @@ from benchmarks import harness, wide
 from benchmarks.peers import PEERS, time_peer
 
 FLIGHTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "tables" / "flights.parquet"
-RUNS = 5
+RUNS = 3
 MODEL = ["--slice", "region", "--model-id", "model_id", "--problem", "classification"]
 MODEL += ["--prediction", "prediction", "--label", "label"]
 

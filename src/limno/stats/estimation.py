@@ -101,12 +101,17 @@ class Estimation:
     def of(cls, calibration: Calibration, predictions: pa.ChunkedArray, scores: Scores, models: Sequence[str | None],
            cells: Cells, layout: Layout) -> "Estimation":  # fmt: skip
         classes, names = calibration.classes, class_names(predictions, None)
-        is_known, known = complete_rows(scores(classes), names.is_valid().to_numpy(zero_copy_only=False))
-        cells, predicted = cells[is_known], places_of(names, classes)[is_known]
+        given = scores(classes)
+        is_known, known = complete_rows(given, names.is_valid().to_numpy(zero_copy_only=False))
+        # In order of one class's probability, which for two classes makes every later search and sort a plain pass.
+        rows = np.flatnonzero(is_known)[np.argsort(known[0])]
+        known = PerClass(len(classes), lambda label: given[label].take(rows))
+        cells, predicted = cells.take(rows), places_of(names, classes).take(rows)
         return cls(classes, known, calibration.chances(known, cells, models), predicted, cells, layout)
 
     def _totals(self, weights_by_class: Iterable[np.ndarray]) -> Floats:
-        by_cell = (np.bincount(self.cells, weights, len(self.layout.members)) for weights in weights_by_class)
+        cells = self.cells.astype(np.intp)
+        by_cell = (np.bincount(cells, weights, len(self.layout.members)) for weights in weights_by_class)
         return np.column_stack([self.layout.sums(totals)[:-1] for totals in by_cell])
 
     @lazy
@@ -123,7 +128,7 @@ class Estimation:
 
     @lazy
     def rows(self) -> Floats:
-        return self._totals([np.ones(len(self.cells))])[:, 0]
+        return self.layout.sums(np.bincount(self.cells, minlength=len(self.layout.members)))[:-1]
 
     def accuracy(self, *, error: bool) -> Floats:
         return _share(self.hits.sum(axis=1), self.rows, error=error, otherwise=np.nan)
@@ -170,7 +175,7 @@ class Estimation:
                 evened[layer] += chances * per_row[groups, label]
         weighted, macro = np.zeros((2, len(support)))
         for label, (scores, chances) in enumerate(zip(self.scores, self.chances, strict=True)):
-            order = np.argsort(scores)
+            order = np.argsort(scores, kind="stable" if len(self.classes) == 2 else None)
             wins = np.zeros((len(support), 2))
             for groups, of_all in zip(layers, evened, strict=True):
                 of_others = np.rint((of_all - chances * per_row[groups, label]) * _GRAIN**1.5) / _GRAIN**1.5
