@@ -33,7 +33,9 @@ def engine(url: sa.URL, **options: Any) -> sa.Engine:
             **options,
         )
     except ImportError:
-        raise InvalidInput("PostgreSQL needs another package. Run: pip install 'limno[postgres]'") from None
+        raise InvalidInput(
+            "PostgreSQL needs another package. In Limno's folder, run: pip install '.[postgres]'"
+        ) from None
     sa.event.listen(made, "connect", _set_up)
     return made
 

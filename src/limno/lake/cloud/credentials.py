@@ -10,7 +10,7 @@ from limno.errors import InvalidInput
 from limno.lake.cloud.failures import StorageFailure
 from limno.lake.source import Location
 
-EXTRA = "Object stores need more packages. Run: pip install 'limno[cloud]'"
+EXTRA = "Object stores need more packages. In Limno's folder, run: pip install '.[cloud]'"
 # With these options, credentials come from a Unity Catalog. Being text, they reach any worker with the location.
 CATALOG_URL, CATALOG_TOKEN, CATALOG_TABLE = "unity_catalog_url", "unity_catalog_token", "unity_catalog_table_id"
 
