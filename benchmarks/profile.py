@@ -13,13 +13,13 @@ MODEL = ["--slice", "region", "--model-id", "model_id", "--problem", "classifica
 MODEL += ["--prediction", "prediction", "--label", "label"]
 
 
-def timed(name, arguments, target=None, plain=None):
+def timed(name, arguments, target=None, plain=None, runs=RUNS):
     """Alternate with the read floor, so that both meet the same machine. Return the median in seconds and in R."""
     with TemporaryDirectory() as out:
         command = [harness.LIMNO, "profile", *arguments, "--out", out]
-        runs = [(harness.run(command), harness.read_floor()) for _ in range(RUNS + 1)][1:]
-    seconds, r = median(cost.seconds for cost, _ in runs), median(floor for _, floor in runs)
-    note = f"{max(cost.peak_gb for cost, _ in runs):.2f} GB" + (
+        costs = [(harness.run(command), harness.read_floor()) for _ in range(runs + 1)][1:]
+    seconds, r = median(cost.seconds for cost, _ in costs), median(floor for _, floor in costs)
+    note = f"{max(cost.peak_gb for cost, _ in costs):.2f} GB" + (
         f", {seconds / r / plain:.2f} × the plain job" if plain else ""
     )
     harness.report(name, seconds, target, note, r)

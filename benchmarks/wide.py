@@ -59,7 +59,7 @@ def _made_once(name: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _commits(name: str, count: int, rows_of: Callable[[int], pa.Table]) -> Path:
+def commits(name: str, count: int, rows_of: Callable[[int], pa.Table]) -> Path:
     def make(folder):
         for index in range(count):
             write_deltalake(folder, rows_of(index), mode="append")
@@ -68,11 +68,11 @@ def _commits(name: str, count: int, rows_of: Callable[[int], pa.Table]) -> Path:
 
 
 def wide(rows: int, days: int = DAYS) -> Path:
-    return _commits(f"wide-{rows}-{days}", days, lambda day: day_of_rows(day, rows // days))
+    return commits(f"wide-{rows}-{days}", days, lambda day: day_of_rows(day, rows // days))
 
 
 def baseline() -> Path:
-    return _commits("baseline", 1, lambda _: day_of_rows(-1, 100_000))
+    return commits("baseline", 1, lambda _: day_of_rows(-1, 100_000))
 
 
 def in_random_order(rows: int) -> Path:
@@ -82,7 +82,7 @@ def in_random_order(rows: int) -> Path:
         times = pa.array(int(FIRST_DAY.timestamp()) * 1_000_000 + offsets, table["ts"].type)
         return table.set_column(0, "ts", times)
 
-    return _commits(f"random-order-{rows}", DAYS, rows_of)
+    return commits(f"random-order-{rows}", DAYS, rows_of)
 
 
 def in_small_files(rows: int, files: int = 3000) -> Path:
@@ -104,7 +104,7 @@ def with_uuids(rows: int) -> Path:
         digits[:, [8, 13, 18, 23]] = ord("-")
         return table.append_column("request_id", pa.array(digits.view("S36").ravel()).cast(pa.string()))
 
-    return _commits(f"uuids-{rows}", DAYS, rows_of)
+    return commits(f"uuids-{rows}", DAYS, rows_of)
 
 
 def many_columns(columns: int = 1000, rows: int = 100_000) -> Path:
@@ -113,4 +113,4 @@ def many_columns(columns: int = 1000, rows: int = 100_000) -> Path:
         named = [(f"{name}_{day}", copy[name]) for day, copy in enumerate(copies) for name in copy.column_names]
         return pa.table(dict(named[:columns]))
 
-    return _commits(f"columns-{columns}-{rows}", 1, rows_of)
+    return commits(f"columns-{columns}-{rows}", 1, rows_of)

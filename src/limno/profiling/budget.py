@@ -46,7 +46,7 @@ class Budget:
         # 8,192 rows hold 64 MB of quantiles, which is also the most that replacing a window rewrites.
         rows_per_file = min(8192, task // 10 // 16_000)
         return cls(
-            widths, layers, working, useful // 4, useful // 20, rows_per_file, unsplit_rows, min(200_000, unsplit_rows)
+            widths, layers, working, useful // 5, useful // 20, rows_per_file, unsplit_rows, min(200_000, unsplit_rows)
         )
 
     def width(self, names: Iterable[str]) -> float:

@@ -17,8 +17,9 @@ from limno.spec.profile import ALL_MODELS
 from limno.sql.expressions import spark_text
 from limno.stats import text
 from limno.stats.arrays import renumber
+from limno.stats.cells import count_cells, refine
 from limno.stats.distributions import Layout
-from limno.stats.kernels import Cells, Flags, Ints, grouping
+from limno.stats.kernels import Cells, Flags, Ints
 from limno.stats.lazy import lazy
 
 MOST_SLICE_VALUES = 100  # of one expression in one window
@@ -82,14 +83,10 @@ def cells_of(count: int, windows: Ints | None, dimensions: Sequence[Dimension],
     keys = [np.arange(bound)]
     for dimension in dimensions:
         width = len(dimension.labels) + 1
-        if bound * width <= 4 * count:
-            numbers, occurring = np.full((2, bound * width), -1)
-            occurring = occurring[: grouping.refine_cells(cells, dimension.codes, width, numbers, occurring)]
-        else:
-            occurring, cells = renumber(cells.astype(np.int64) * width + dimension.codes, bound * width)
+        occurring, cells = refine(cells, bound, dimension.codes, width)
         keys, bound = [*(earlier[occurring // width] for earlier in keys), occurring % width], len(occurring)
     by_cell = [dimension._replace(codes=codes) for dimension, codes in zip(dimensions, keys[1:], strict=True)]
-    rows = np.bincount(cells, weights, bound).astype(np.int64)
+    rows = count_cells(cells, bound) if weights is None else np.bincount(cells, weights, bound).astype(np.int64)
     return cells, CellKeys(keys[0], by_cell, rows)
 
 

@@ -20,7 +20,9 @@ from limno.profiling.recipe import Recipe, bind_baseline
 from limno.profiling.scratch import scratch_folder
 from limno.profiling.spans import Span
 from limno.profiling.tasks import Finish, Keep, Measure, deal, digest_part, finish, measure
+from limno.stats.buffers import LEAST_ROOM, POOL
 
+_AMPLE_BYTES = 1_000_000_000  # a task with more memory than this can spare some for idle buffers
 _MOST_DEALING_APART = 4  # tasks
 
 
@@ -39,6 +41,8 @@ def engine_for(executor: Executor, outputs: Outputs) -> Iterator["Engine"]:
             table = Location(stack.enter_context(TemporaryDirectory(prefix="limno-")))
         scratch = storage.child(table, "_limno_scratch")
         stack.enter_context(scratch_folder(scratch))
+        POOL.room = max(LEAST_ROOM, min((executor.task_bytes - _AMPLE_BYTES) // 3, _AMPLE_BYTES) * executor.workers)
+        stack.callback(POOL.clear)
         yield Engine(executor, outputs, scratch)
 
 

@@ -9,8 +9,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 _SMALLEST = 64 << 10  # bytes; smaller blocks are reused by any allocator
-_LARGEST = 32 << 20
-_MOST_IDLE = 96 << 20
+LEAST_ROOM = 96 << 20
 
 
 class _Pool:
@@ -19,9 +18,10 @@ class _Pool:
     def __init__(self) -> None:
         self._idle: defaultdict[int, list[pa.Buffer]] = defaultdict(list)
         self._idle_bytes = 0
+        self.room = LEAST_ROOM  # for idle blocks, in bytes
 
     def take(self, size: int) -> pa.Buffer:
-        step = 1 << (size.bit_length() - 3)  # four sizes for each doubling, so that near sizes share blocks
+        step = 1 << (size.bit_length() - 4)  # eight sizes for each doubling, so that near sizes share blocks
         size = -(-size // step) * step
         try:
             buffer = self._idle[size].pop()
@@ -31,7 +31,7 @@ class _Pool:
         return buffer
 
     def give_back(self, buffer: pa.Buffer) -> None:
-        if self._idle_bytes + buffer.size > _MOST_IDLE:  # mostly of sizes that are no longer asked for
+        if self._idle_bytes + buffer.size > self.room:  # mostly of sizes that are no longer asked for
             self.clear()
         self._idle_bytes += buffer.size
         self._idle[buffer.size].append(buffer)
@@ -48,7 +48,7 @@ def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:
     size_in_bytes = int(size) * np.dtype(dtype).itemsize
     if size_in_bytes < _SMALLEST:
         return np.empty(size, dtype)
-    if size_in_bytes > _LARGEST:
+    if size_in_bytes > POOL.room // 3:
         return np.frombuffer(pa.allocate_buffer(size_in_bytes), dtype)
     buffer = POOL.take(size_in_bytes)
     array = np.frombuffer(buffer, dtype, size)

@@ -83,7 +83,6 @@ class Distributions:
         bounds = offsets_of(room + 1)
         size = int(bounds[-1]) + 1
         to_keys, upto = scratch(size, np.int64), scratch(size, np.int32 if layout.rows.max() < 2**31 else np.int64)
-        to_keys[bounds], upto[bounds] = 0, 0
         starts, ends = bounds[:-2] + 1, bounds[:-1] + 1
         has_repeats = grouping.scatter(keys, cells, weights, layout.members, ends, to_keys, upto)
         grouping.accumulate(to_keys, upto, starts, ends, is_weighted, has_repeats)

@@ -24,6 +24,12 @@ def refine_cells(cells: Cells, codes: Ints, width: int, numbers: Ints, combinati
 
 
 @kernel
+def count_cells(cells: Cells, rows: Ints) -> None:
+    for row in range(len(cells)):
+        rows[cells[at(row)]] += 1
+
+
+@kernel
 def tally(keys: Ints, cells: Cells, lowest: int, cell_count: int, table: Cells) -> None:
     """Count each pair of key and cell, which for keys in a narrow range is quicker than sorting them."""
     for row in range(len(keys)):
@@ -64,6 +70,8 @@ def scatter(
 
     Empty `weights` mean one row each; others are left in `upto`, for `accumulate`. Return whether any key repeats.
     """
+    for end in ends:  # here, so that a page's first touch does not hold the GIL
+        keys[end - 1] = upto[end - 1] = 0
     is_weighted, repeats = len(weights) > 0, 0
     for row in range(1, len(sorted_keys)):
         repeats += sorted_keys[at(row)] == sorted_keys[at(row - 1)]
