@@ -13,17 +13,26 @@ from benchmarks.profile import MODEL
 LARGE = 100_000_000
 
 
+def job(rows, out, *options):
+    return ["profile", wide.wide(rows), *MODEL, "--baseline", wide.baseline(), "--no-report", "--out", out, *options]
+
+
 def cost(rows, *options):
     with TemporaryDirectory(dir=wide.DATA) as out:
-        arguments = [wide.wide(rows), *MODEL, "--baseline", wide.baseline(), "--no-report", "--out", out, *options]
-        return harness.run([harness.LIMNO, "profile", *arguments])
+        return harness.run([harness.LIMNO, *job(rows, out, *options)])
+
+
+def print_task_costs(rows, *options):
+    with TemporaryDirectory(dir=wide.DATA) as out:
+        command = [sys.executable, "-m", "benchmarks.task_costs", *job(rows, out, *options)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def main(peers: bool) -> None:
     for name, options in (("daily", ["--time", "ts"]), ("snapshot", [])):
-        _, small, _, large = (
-            cost(rows, *options, "--memory", "2GB") for rows in (LARGE // 10, LARGE // 10, LARGE, LARGE)
-        )
+        limited = [*options, "--memory", "2GB"]
+        print_task_costs(LARGE, *limited)  # which also warms the files
+        large, _, small = (cost(rows, *limited) for rows in (LARGE, LARGE // 10, LARGE // 10))
         harness.report(f"wide, 10M rows, {name}, --memory 2GB", small.seconds, note=f"{small.peak_gb:.2f} GB")
         note = f"{large.peak_gb:.2f} GB, {large.seconds / small.seconds:.1f} × the time of 10M (target 12)"
         harness.report(f"wide, 100M rows, {name}, --memory 2GB", large.seconds, note=note)
