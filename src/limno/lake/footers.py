@@ -134,7 +134,8 @@ class Layout:
         return self._last.reader
 
     def _leaves(self, file: Location, metadata: pq.FileMetaData) -> dict[str, range]:
-        shape = metadata.schema
+        # metadata.schema would make a cycle, which keeps the parsed footer in memory until the next collection.
+        shape = pq.ParquetSchema(metadata)
         for known, leaves in self._shapes:
             if shape.equals(known):
                 return leaves
