@@ -1,5 +1,7 @@
 """`limno profile` on 1M rows of shapes that are unlike *wide*."""
 
+import json
+import shutil
 from decimal import Decimal
 
 import numpy as np
@@ -8,6 +10,7 @@ import pyarrow.compute as pc
 
 from benchmarks import wide
 from benchmarks.profile import timed
+from tests.lake.test_delta import inline_vector
 
 ROWS = 1_000_000
 KEPT = ["ts", "x0", "price0", "items", "country", "region", "model_id"]
@@ -60,11 +63,31 @@ def nested(random, rows):
     }
 
 
+def with_deletion_vectors(table):
+    """Delete every tenth row, by editing a copy's log: delta-rs does not write deletion vectors."""
+    features = {"readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"]}
+
+    def edited(action):
+        if "protocol" in action:
+            action["protocol"] = {"minReaderVersion": 3, "minWriterVersion": 7, **features}
+        if add := action.get("add"):
+            add["deletionVector"] = inline_vector(range(0, json.loads(add["stats"])["numRecords"], 10))
+        return json.dumps(action)
+
+    def make(folder):
+        shutil.copytree(table, folder, dirs_exist_ok=True)
+        for commit in folder.glob("_delta_log/*.json"):
+            commit.write_text("\n".join(edited(json.loads(line)) for line in commit.read_text().splitlines()))
+
+    return wide.made_once("shape-deletion-vectors", make)
+
+
 def jobs():
     many, sliced = with_columns("many-values", many_values), ["--slice", "region"]
     classes = ["--problem", "classification", "--prediction", "guess", "--label", "label"]
     return {
         "11 columns, 5 slices": [many, *sliced],
+        "a deletion vector on every file": [with_deletion_vectors(many), *sliced],
         "5-minute windows": [many, *sliced, "--granularity", "5 minutes"],
         "a slice of 100 values": [many, "--slice", "shop"],
         "50 model versions, by 5 slices": [many, *sliced, "--model-id", "version"],

@@ -50,7 +50,7 @@ def day_of_rows(day: int, rows: int) -> pa.Table:
     return pa.table(columns)
 
 
-def _made_once(name: str, make: Callable[[Path], None]) -> Path:
+def made_once(name: str, make: Callable[[Path], None]) -> Path:
     folder, unfinished = DATA / name, DATA / f"{name}.unfinished"
     if not folder.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
@@ -64,7 +64,7 @@ def commits(name: str, count: int, rows_of: Callable[[int], pa.Table]) -> Path:
         for index in range(count):
             write_deltalake(folder, rows_of(index), mode="append")
 
-    return _made_once(name, make)
+    return made_once(name, make)
 
 
 def wide(rows: int, days: int = DAYS) -> Path:
@@ -92,7 +92,7 @@ def in_small_files(rows: int, files: int = 3000) -> Path:
             for start in range(0, len(table), size):
                 write_deltalake(folder, table.slice(start, size), mode="append")
 
-    return _made_once(f"small-files-{rows}", make)
+    return made_once(f"small-files-{rows}", make)
 
 
 def with_uuids(rows: int) -> Path:
