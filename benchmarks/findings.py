@@ -121,7 +121,7 @@ def cost_of_one_profile(workload, source, **options):
     for _ in range(3):
         with TemporaryDirectory() as folder:
             started = time.perf_counter()
-            result = limno.profile(source, out=folder, **options)
+            result = limno.profile(source, out=folder, report=False, **options)  # a report would judge
             computed = time.perf_counter()
             len(result.findings)
             pairs.append((computed - started, time.perf_counter() - computed))
