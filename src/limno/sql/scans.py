@@ -32,6 +32,7 @@ class Filtered:
     source: Source
     columns: Sequence[str]
     keep: Callable[[pa.Table], pa.Array | pa.ChunkedArray]  # given those columns, true for each row to keep
+    redact: Callable[[pa.Table], pa.Table] = lambda rows: rows  # given the kept rows, with any of their columns
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Scan:
         if not isinstance(self.table, Filtered):
             return fragment.read(names)
         rows = fragment.read(list(dict.fromkeys([*names, *self.table.columns])))
-        return rows.filter(self.table.keep(rows.select(list(self.table.columns)))).select(names)
+        return self.table.redact(rows.filter(self.table.keep(rows.select(list(self.table.columns))))).select(names)
 
     def _fragments(self) -> Sequence[Fragment]:
         fragments = self.source.fragments

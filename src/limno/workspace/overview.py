@@ -17,7 +17,7 @@ from limno.workspace.access import Privilege, grants
 from limno.workspace.discovery import discover
 from limno.workspace.entries import Entry, entries
 from limno.workspace.health import can_be_watched
-from limno.workspace.health.reports import Report
+from limno.workspace.health.reports import Report, as_seen_by
 from limno.workspace.health.state import IS_WATCHED, health_tables
 from limno.workspace.incident_rows import IS_ACTIVE, IS_OPEN, incidents, problems
 from limno.workspace.monitor_rows import monitors
@@ -62,7 +62,8 @@ class Overview(Resource):
         access, tables = self.lake.access(), stored.where(self.store, entries.c.id.in_(table_ids), IS_WATCHED)
         ids = [table.id for table in tables if access.allows(table, Privilege.SELECT)]
         query = sa.select(health_tables.c.report).where(health_tables.c.table_id.in_(ids), _IS_INCLUDED)
-        return [Report.model_validate_json(row.report) for row in self.store.rows(query) if row.report]
+        reports = [Report.model_validate_json(row.report) for row in self.store.rows(query) if row.report]
+        return as_seen_by(access, self.store, reports)
 
     def _tables(self, statuses: dict[str | None, set[Status]]) -> Sequence[Glance]:
         """Return the tables, and add their health to the `statuses` of their schemas and catalogs.

@@ -84,9 +84,13 @@ class Reader:
         source = replace(open_delta(entry.place), name=entry.full_name)
         if (column := entry.visible_by) is None or access.is_admin:
             return source
+        from limno.workspace.health.results import naming_only
+
         tables = stored.where(self._lake.workspace.store, entries.c.schema_id.is_not(None))
-        ids = pa.array([table.id for table in tables if access.allows(table, Privilege.SELECT)], pa.string())
-        return Filtered(source, (column,), lambda rows: pc.is_in(rows[column], ids))
+        readable = [table for table in tables if access.allows(table, Privilege.SELECT)]
+        ids = pa.array([table.id for table in readable], pa.string())
+        names = pa.array([table.full_name for table in readable], pa.string())
+        return Filtered(source, (column,), lambda rows: pc.is_in(rows[column], ids), partial(naming_only, names))
 
     @contextmanager
     def _keeping_secrets(self, query: Query, parameters: Mapping[str, Any] | None = None) -> Iterator[None]:

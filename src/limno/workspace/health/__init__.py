@@ -15,7 +15,7 @@ from limno.spec.names import SCHEMA, TABLE, parent_of
 from limno.workspace import entries as stored
 from limno.workspace.access import Privilege
 from limno.workspace.entries import Entry, entries
-from limno.workspace.health.reports import Report
+from limno.workspace.health.reports import Report, as_seen_by
 from limno.workspace.health.state import IS_WATCHED, health_schemas, health_tables, update_table
 from limno.workspace.resource import Record, Resource, operation
 from limno.workspace.store import now
@@ -112,7 +112,8 @@ class Health(Resource):
         if not self._watched(health_schemas.c.schema_id == (named.schema_id or named.id)):
             raise InvalidState(_not_enabled(parent_of(named.full_name) if named.schema_id else named.full_name))
         tables = [named] if named.depth == TABLE else access.visible(named)
-        return scan(self.lake.workspace, [table for table, _ in self._with_state(self._matching(within, tables))], at)
+        tables = [table for table, _ in self._with_state(self._matching(within, tables))]
+        return as_seen_by(access, self.store, scan(self.lake.workspace, tables, at))
 
     @operation
     def scan_due(self) -> Sequence[Report]:
@@ -155,7 +156,8 @@ class Health(Resource):
             )
         tables = [table for table in stored.where(self.store, *conditions) if access.allows(table, Privilege.SELECT)]
         states = self._with_state(self._matching(within, tables), health_tables.c.report)
-        return [Report.model_validate_json(state.report) for _, state in states if state and state.report]
+        reports = [Report.model_validate_json(state.report) for _, state in states if state and state.report]
+        return as_seen_by(access, self.store, reports)
 
     @operation
     def dismiss(self, table: str) -> Sequence[Report]:

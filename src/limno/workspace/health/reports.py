@@ -1,12 +1,16 @@
 """One table's health at one time, and the same as a row of `table_results`."""
 
+from collections.abc import Container, Sequence
 from datetime import datetime
 from typing import Any
 
 from limno.spec.lineage import Impact
 from limno.spec.verdicts import STATIC_TABLE, Measure, Verdict
 from limno.spec.words import counted
+from limno.workspace.access import Access, Privilege
+from limno.workspace.entries import entries, where
 from limno.workspace.resource import Record
+from limno.workspace.store import Store
 
 
 class Report(Record):
@@ -38,6 +42,11 @@ class Report(Record):
             state = f" (last run {job.last_run_status})" if job.last_run_status else ""
             sentences.append(f"Upstream job: {job.job_name or job.job_id}{state}.")
         return " ".join(sentences)
+
+    def naming_only(self, tables: Container[str]) -> "Report":
+        """Return the report without the unhealthy upstream tables that are not among these full names."""
+        shown = tuple(name for name in self.impact.unhealthy_upstream if name in tables)
+        return self.model_copy(update={"impact": self.impact.model_copy(update={"unhealthy_upstream": shown})})
 
     def row(self) -> dict[str, Any]:
         verdict, freshness, impact = self.verdict, self.verdict.freshness, self.impact
@@ -72,7 +81,7 @@ class Report(Record):
             },
             "root_cause_analysis": {"upstream_jobs": [job.model_dump() for job in impact.upstream_jobs]},
             "_internal_debug_info": {
-                "message": self.message or None,
+                "message": self.naming_only(()).message or None,  # all who may read the row get the same text
                 "status_since": self.status_since,
                 "is_static": freshness.error_code == STATIC_TABLE,
                 "deadline": freshness.deadline,
@@ -84,6 +93,16 @@ class Report(Record):
                 "unhealthy_upstream_tables": list(impact.unhealthy_upstream),
             },
         }
+
+
+def as_seen_by(access: Access, store: Store, reports: Sequence[Report]) -> Sequence[Report]:
+    """An upstream table's health is told only to those who may select it."""
+    named = {name for report in reports for name in report.impact.unhealthy_upstream}
+    if access.is_admin or not named:
+        return reports
+    tables = where(store, entries.c.full_name.in_(named))
+    readable = {table.full_name for table in tables if access.allows(table, Privilege.SELECT)}
+    return [report.naming_only(readable) for report in reports]
 
 
 def _row_count(measure: Measure) -> dict[str, Any]:

@@ -4,7 +4,9 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 from pydantic_core import to_json
 
@@ -68,6 +70,22 @@ def as_table(reports: Sequence[Report]) -> pa.Table:
     lines = b"\n".join(to_json(report.row()) for report in reports)
     reading = pa.json.ReadOptions(block_size=len(lines) + 1, use_threads=False)
     return pa.json.read_json(io.BytesIO(lines), reading, pa.json.ParseOptions(explicit_schema=SCHEMA))
+
+
+def naming_only(tables: pa.Array, rows: pa.Table) -> pa.Table:
+    """Leave out of the rows the unhealthy upstream tables that are not among these full names."""
+    if "_internal_debug_info" not in rows.column_names:
+        return rows
+    details = rows["_internal_debug_info"].combine_chunks()
+    fields = dict(zip(details.type.names, details.flatten(), strict=True))
+    upstream = fields["unhealthy_upstream_tables"]
+    is_shown = pc.is_in(upstream.flatten(), tables)
+    lengths = np.bincount(pc.list_parent_indices(upstream).filter(is_shown), minlength=len(rows))
+    fields["unhealthy_upstream_tables"] = pa.ListArray.from_arrays(
+        np.r_[0, lengths.cumsum()], upstream.flatten().filter(is_shown), upstream.type
+    )
+    redacted = pa.StructArray.from_arrays(list(fields.values()), fields=list(details.type))
+    return rows.set_column(rows.column_names.index("_internal_debug_info"), "_internal_debug_info", redacted)
 
 
 def append(workspace: "Workspace", reports: Sequence[Report]) -> None:
