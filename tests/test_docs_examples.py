@@ -83,7 +83,7 @@ def test_every_command_and_option_exists(page):
             command.make_context("limno", rest)
     for span in re.findall(r"`((?:limno |--\w)[^`]*)`", BLOCK.sub("", PAGES[page])):
         command, _ = command_named(span.split()[1:] if span.startswith("limno") else [])
-        assert set(re.findall(r"--[a-z][a-z-]*", span)) <= options_of(command) | BENCHMARK_OPTIONS, span
+        assert set(re.findall(r"--[a-z][a-z-]*", span)) <= {"--help", *options_of(command), *BENCHMARK_OPTIONS}, span
 
 
 @pytest.fixture(scope="module")
