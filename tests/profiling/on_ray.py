@@ -48,6 +48,9 @@ def main(folder, s3, nodes, workers):
     assert_same_tables()
     assert {"Sorting rows by window", "Sorting large windows"} <= {stage for stage, _ in stages}
 
+    with pytest.raises(InvalidInput, match="all models"):  # an error of ours comes back as it is
+        limno.profile(rows([0]).append_column("model", [["*"] * 24]), model_id="model", executor="ray")
+
     def cancel(stage, share):
         if stage == "Profiling" and share:
             raise KeyboardInterrupt
@@ -63,9 +66,6 @@ def main(folder, s3, nodes, workers):
     on_ray(kill_a_worker)
     assert len(workers) == 1
     assert_same_tables()
-
-    with pytest.raises(InvalidInput, match="all models"):  # an error of ours comes back as it is
-        limno.profile(rows([0]).append_column("model", [["*"] * 24]), model_id="model", executor="ray")
 
 
 if __name__ == "__main__":
